@@ -1,0 +1,1 @@
+"""Labelled examples, made by running the front end over generated scenes."""

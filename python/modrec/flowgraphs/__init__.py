@@ -1,0 +1,1 @@
+"""Flowgraphs that the commands run."""

@@ -1,0 +1,1 @@
+"""Runtimes, decisions and the streaming engine."""

@@ -1,0 +1,1 @@
+"""Networks, each of which turns an example into an embedding."""

@@ -1,0 +1,32 @@
+"""What the classifier says about one burst, or about up to a second of a lasting signal."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Result:
+    """The keys of `modrec classify --json` and of the block's messages; docs/results.md defines each."""
+
+    label: str
+    confidence: float
+    family: str
+    family_confidence: float
+    track: int
+    sample_start: int
+    sample_count: int
+    freq_offset_hz: float
+    bandwidth_hz: float
+    snr_db: float
+    power_dbfs: float
+    symbol_rate_hz: float | None
+    freq_hz: float | None
+    time: str | None
+    model: str
+
+    @property
+    def sample_stop(self) -> int:
+        return self.sample_start + self.sample_count
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)

@@ -1,0 +1,1 @@
+"""Synthetic signals: modes, impairments and scenes."""

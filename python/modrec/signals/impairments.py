@@ -1,0 +1,68 @@
+"""What cheap transmitters, the air and cheap receivers do to a signal.
+
+No function here is told the mode, so no impairment can become the cue for one.
+"""
+
+import numpy as np
+from numpy.random import Generator
+from scipy import fft
+
+from modrec.signals.shaping import log_uniform, phasor, raised_cosine, wander
+
+
+def transmit(rng: Generator, samples: np.ndarray, width: float) -> np.ndarray:
+    """Add a random choice of drift, key-up chirp, phase noise, compression, multipath and fading."""
+    size = len(samples)
+    time = np.arange(size)
+    freq = np.zeros(size)
+    if rng.random() < 0.35:
+        freq += width * log_uniform(rng, 3e-4, 0.05) * wander(rng, size, log_uniform(rng, 0.3, 4))
+    if rng.random() < 0.15:
+        freq += width * rng.normal(0, 0.2) * np.exp(-time * width / log_uniform(rng, 2, 40))
+    cycles = np.cumsum(freq)
+    if rng.random() < 0.35:
+        cycles += log_uniform(rng, 0.003, 0.04) * wander(rng, size, size * width / log_uniform(rng, 3, 100))
+    samples = samples * phasor(cycles)
+    if rng.random() < 0.12:
+        power = np.abs(samples) ** 2
+        samples = samples / (1 + (power / (power.max() * rng.uniform(0.4, 1.5) + 1e-30)) ** 2) ** 0.25
+    if rng.random() < 0.25:
+        echoes = samples.copy()
+        for _ in range(rng.integers(1, 4)):
+            delay = min(1 + int(log_uniform(rng, 0.05, 2) / width), size - 1)
+            echoes[delay:] += log_uniform(rng, 0.05, 0.5) * np.exp(2j * np.pi * rng.random()) * samples[:-delay]
+        samples = echoes
+    if rng.random() < 0.2:
+        samples = samples * np.exp(log_uniform(rng, 0.03, 0.35) * wander(rng, size, log_uniform(rng, 0.5, 8)))
+    return samples.astype(np.complex64)
+
+
+def colour(rng: Generator, samples: np.ndarray, passband: tuple[float, float] | None) -> np.ndarray:
+    """Apply a receiver's filters: tilt and ripple, and a passband (centre, width) if one is given."""
+    freq = fft.fftfreq(fft.next_fast_len(len(samples))).astype(np.float32)
+    centre, width = passband or (0.0, 1.0)
+    place = ((freq - centre + 0.5) % 1 - 0.5) / width
+    inside = np.clip(place, -0.6, 0.6)
+    ripple = rng.uniform(0, 1.2) * np.cos(rng.uniform(3, 18) * inside + rng.uniform(0, 7))
+    response = np.exp((rng.normal(0, 3) * inside - rng.uniform(0, 16) * inside**2 + ripple) / 8.686)
+    if passband:
+        response = response * (raised_cosine(place, log_uniform(rng, 0.03, 0.3)) + log_uniform(rng, 1e-4, 0.1))
+    if rng.random() < 0.3:  # an analogue filter's uneven delay
+        response = response * phasor(rng.normal(0, 0.5) * inside**2)
+    return fft.ifft(fft.fft(samples, len(freq)) * response)[: len(samples)].astype(np.complex64)
+
+
+def unbalance(samples: np.ndarray, image_db: float, phase: float = 0.0) -> np.ndarray:
+    """Add the mirror image that IQ imbalance makes, `image_db` relative to the signal."""
+    return samples + np.complex64(10 ** (image_db / 20) * np.exp(1j * phase)) * samples.conj()
+
+
+def clip(samples: np.ndarray, limit: float) -> np.ndarray:
+    """Limit I and Q each, as a converter does."""
+    return np.clip(samples.view(np.float32), -limit, limit).view(np.complex64)
+
+
+def quantise(samples: np.ndarray, step: float, mid_rise: bool = True) -> np.ndarray:
+    """Round I and Q to a converter's levels; with `mid_rise`, zero is not one of them."""
+    shift = np.float32(0.5 * mid_rise)
+    return ((np.rint(samples.view(np.float32) / np.float32(step) - shift) + shift) * np.float32(step)).view(np.complex64)
