@@ -32,9 +32,10 @@ auto track_runs(const Floats& level, float trigger, float hold, int64_t max_gap)
     return found;
 }
 
-auto staircase(const Floats& power, double num_averages, double min_evidence) {
+auto staircase(const Floats& power, const Floats& num_averages, double min_evidence) {
+    if (num_averages.size() != power.size()) throw py::value_error("num_averages must have a value for each bin");
     py::gil_scoped_release unlocked;
-    return modrec::staircase(power.data(), power.size(), num_averages, min_evidence);
+    return modrec::staircase(power.data(), power.size(), num_averages.data(), min_evidence);
 }
 
 }  // namespace

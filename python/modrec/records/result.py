@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from modrec.records.units import with_prefix
+
 
 @dataclass(frozen=True)
 class Result:
@@ -30,3 +32,11 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def __str__(self) -> str:
+        place = with_prefix(self.freq_hz, digits=7) if self.freq_hz else with_prefix(self.freq_offset_hz, digits=4, sign="+")
+        rate = f"  {with_prefix(self.symbol_rate_hz, 'Bd')}" if self.symbol_rate_hz else ""
+        return (
+            f"track {self.track:<3} {place:>13}  {self.label:<8} {self.confidence:4.0%}"
+            f"  {with_prefix(self.bandwidth_hz):>9} wide  {self.snr_db:5.1f} dB{rate}"
+        )

@@ -1,0 +1,47 @@
+"""Makes Python blocks safe to run: GNU Radio hangs or aborts on their exceptions, and crashes if one is collected."""
+
+import functools
+import logging
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from modrec.records.errors import ModrecError
+
+log = logging.getLogger(__name__)
+
+WORK_DONE = -1
+
+
+def _guarded(method: Callable[..., Any], after_failure: Any, runs_after_failure: bool) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def wrapper(self: "Guarded", *args: Any) -> Any:
+        try:
+            if runs_after_failure or self.error is None:
+                return method(self, *args)
+        except Exception as error:
+            self.fail(error)
+        return after_failure
+
+    return wrapper
+
+
+class Guarded:
+    """Mix in before the GNU Radio base class. A failure is logged, kept in `error`, and ends the block."""
+
+    error: Exception | None = None
+    _alive: ClassVar[set["Guarded"]] = set()
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name, after_failure in (("work", WORK_DONE), ("start", True), ("stop", True)):
+            if name in vars(cls):
+                setattr(cls, name, _guarded(vars(cls)[name], after_failure, runs_after_failure=name == "stop"))
+
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._alive.add(self)
+
+    def fail(self, error: Exception) -> None:
+        if self.error is None:
+            self.error = error
+            log.error("%s stopped: %s", type(self).__name__, error, exc_info=None if isinstance(error, ModrecError) else error)

@@ -1,0 +1,67 @@
+"""Tables for people."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from modrec.evaluation.summary import Summary
+from modrec.io.recording import Recording
+from modrec.records.labels import UNKNOWN
+from modrec.records.result import Result
+from modrec.records.truth import Truth
+from modrec.records.units import with_prefix
+
+
+def _print(headers: list[str], rows: list[list[str]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in headers:
+        table.add_column(header, justify="left" if header in ("Mode", "Sent", "Heard") else "right", no_wrap=True)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console(width=200).print(table)  # a narrow terminal may wrap a row, but no figure is cut short
+
+
+def _name(result: Result) -> str:
+    sure_of_family = result.label == UNKNOWN and result.family != UNKNOWN and result.family_confidence > 0.8
+    return f"{result.label} ({result.family})" if sure_of_family else result.label
+
+
+def print_summary(file: str, recording: Recording, summary: Summary) -> None:
+    rate, centre = recording.tuning.sample_rate_hz, recording.tuning.center_freq_hz
+
+    def hertz(value: float | None, unit: str = "Hz", digits: int = 3, sign: str = "") -> str:
+        return "" if value is None else with_prefix(value, unit, digits, sign) if rate else f"{value:{sign}.{digits}g}"
+
+    def seconds(samples: int) -> str:
+        return str(samples) if not rate else f"{samples / rate:.2f} s" if samples >= rate / 10 else f"{1e3 * samples / rate:.3g} ms"
+
+    if rate:
+        place = f", centred on {with_prefix(centre, digits=9)}" if centre else ""
+        print(f"{file}: {seconds(recording.num_samples)} at {with_prefix(rate, 'S/s', 6)}{place}")
+    else:
+        print(f"{file}: {recording.num_samples} samples. Without --rate, figures are in samples and cycles a sample.")
+    rows = []
+    for row in summary.rows():
+        result = row.typical
+        frequency = hertz(result.freq_hz, digits=7) if result.freq_hz else hertz(result.freq_offset_hz, digits=4, sign="+")
+        figures = hertz(result.bandwidth_hz), f"{result.snr_db:.0f} dB", hertz(result.symbol_rate_hz, "Bd")
+        timing = seconds(row.first.sample_start), seconds(row.num_samples), str(row.num_bursts)
+        rows.append([frequency, _name(result), f"{result.confidence:.0%}", *figures, *timing])
+    if rows:
+        _print(["Frequency", "Mode", "Sure", "Width", "SNR", "Symbols", "From", "On for", "Bursts"], rows)
+    else:
+        print("No signal found.")
+    print()
+
+
+def print_comparison(pairs: list[tuple[Truth, Result | None]], rate_hz: float) -> None:
+    def figures(signal: Truth | Result) -> list[str]:
+        return [f"{signal.freq_offset_hz / 1e3:+.1f}", f"{signal.bandwidth_hz / 1e3:.1f}", f"{signal.snr_db:.0f}"]
+
+    rows = []
+    for truth, result in pairs:
+        heard = [_name(result), f"{result.confidence:.0%}", *figures(result)] if result else ["nothing"]
+        rows.append([f"{truth.sample_start / rate_hz:.1f}-{truth.sample_stop / rate_hz:.1f}", truth.label, *figures(truth), *heard])
+    _print(["On, s", "Sent", "At, kHz", "Width", "SNR", "Heard", "Sure", "At, kHz", "Width", "SNR"], rows)
+    print(f"heard {sum(bool(result and result.label == truth.label) for truth, result in pairs)} of {len(pairs)}")

@@ -1,0 +1,92 @@
+"""The recent past, kept as overlap-save spectra, from which any band of any moment can be cut cheaply."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+import torch
+from scipy import fft
+
+from modrec.frontend.band import Band, wrap
+
+TAPER_BINS = 40  # smooth enough that a cut's impulse response fits in the overlap
+
+
+@dataclass(frozen=True)
+class Baseband:
+    """Part of the stream, moved from `centre` to 0 Hz, at `rate` samples for each input sample."""
+
+    samples: np.ndarray
+    centre: float
+    rate: float
+
+    @cached_property
+    def spectrum(self) -> np.ndarray:
+        return fft.fft(self.samples, fft.next_fast_len(len(self.samples)))
+
+    def cut(self, band: Band, centre: float, rate: float) -> np.ndarray:
+        """Return `band` alone, with `centre` moved to 0 Hz, at about `rate` samples for each input sample."""
+        return fft.ifft(self.cut_spectrum(band, centre, rate), overwrite_x=True)
+
+    def cut_spectrum(self, band: Band, centre: float, rate: float) -> np.ndarray:
+        size = len(self.spectrum)
+        step = self.rate / size
+        out = np.zeros(fft.next_fast_len(max(round(rate / step), 4)), np.complex64)
+        middle, half = wrap(band.centre - centre) / step, min(band.width / step, size) / 2
+        offsets = np.arange(
+            max(round(middle - half), -(len(out) // 2)), min(round(middle + half) + 1, (len(out) + 1) // 2)
+        )[:size]
+        out[offsets] = self.spectrum.take(offsets + round(wrap(centre - self.centre) / step), mode="wrap")
+        return out * np.float32(len(out) / size)
+
+
+@cache
+def _passband(size: int, device: torch.device) -> torch.Tensor:
+    """Return the response of a cut of `size` bins, in FFT order."""
+    place = ((size / 2 - torch.fft.fftfreq(size, 1 / size).abs()) / TAPER_BINS).clamp(max=1)
+    return (place - torch.sin(2 * torch.pi * place) / (2 * torch.pi)).to(device)
+
+
+class History:
+    """A ring of spectra. Each covers `step` samples, with `margin` more on each side."""
+
+    def __init__(self, fft_size: int, capacity: int, device: torch.device) -> None:
+        self.fft_size = fft_size
+        self.margin = fft_size // 16
+        self.step = fft_size - 2 * self.margin
+        self._ring = torch.empty((capacity // self.step, fft_size), dtype=torch.complex64, device=device)
+        self._num_blocks = 0
+
+    @property
+    def start(self) -> int:
+        """The oldest sample still held."""
+        return max(self._num_blocks - len(self._ring), 0) * self.step
+
+    def append(self, padded: torch.Tensor) -> None:
+        """Take whole steps, with `margin` samples before and after. They must not straddle the ring's end."""
+        blocks = padded.unfold(0, self.fft_size, self.step)
+        slot = self._num_blocks % len(self._ring)
+        for first in range(0, len(blocks), 16):  # in pieces that stay in the cache
+            piece = blocks[first : first + 16]
+            self._ring[slot + first : slot + first + len(piece)] = torch.fft.fft(piece)
+        self._num_blocks += len(blocks)
+
+    def isolate(self, band: Band, start: int, stop: int) -> Baseband:
+        """Return the samples from `start` to `stop`, decimated by a power of two, with at least `band` intact."""
+        start = max(start, self.start)
+        needed = band.width * self.fft_size + 2 * TAPER_BINS + 8
+        size = min(1 << int(np.ceil(np.log2(needed))), self.fft_size)
+        # A shift by a multiple of 8 bins turns each step by whole cycles, so the blocks join with no phase jump.
+        shift = 8 * round(band.centre * self.fft_size / 8)
+        first, last = start // self.step, min(-(-stop // self.step), self._num_blocks)
+        device = self._ring.device
+        rows = np.arange(first, last) % len(self._ring)
+        columns = (fft.ifftshift(np.arange(-size // 2, size // 2)) + shift) % self.fft_size
+        bins = torch.take(self._ring, torch.from_numpy(rows[:, None] * self.fft_size + columns).to(device))
+        if size < self.fft_size:
+            bins *= _passband(size, device)
+        rate = size / self.fft_size
+        samples = (torch.fft.ifft(bins)[:, size // 16 : -size // 16] * rate).reshape(-1)
+        skip = int((start - first * self.step) * rate)
+        samples = samples[skip : skip + max(round((stop - start) * rate), 4)]
+        return Baseband(samples.cpu().numpy(), shift / self.fft_size, rate)

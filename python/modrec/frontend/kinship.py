@@ -1,0 +1,80 @@
+"""Tests, on the samples themselves, of whether two bands come from one transmitter."""
+
+import numpy as np
+from scipy import fft, ndimage
+
+from modrec.frontend.band import Band
+from modrec.frontend.history import Baseband, History
+
+_EXCERPT = 3000  # in units of one over the tested width
+
+
+def correlation(first: np.ndarray, second: np.ndarray) -> float:
+    first, second = first - first.mean(), second - second.mean()
+    scale = float(np.linalg.norm(first)) * float(np.linalg.norm(second))
+    return float(np.dot(first, second)) / scale if scale else 0.0
+
+
+def scatter_of(first: np.ndarray, second: np.ndarray) -> float:
+    """Return the correlation's standard deviation for independent series with these spectra (Bartlett's formula)."""
+    spectra = np.abs(fft.rfft(np.stack([first - first.mean(), second - second.mean()]), fft.next_fast_len(len(first)))) ** 2
+    spectra /= spectra.sum(1, keepdims=True) + 1e-300
+    return float(np.sqrt(np.dot(*spectra) / 2))
+
+
+class Kinship:
+    """Looks at the stream from `start` to `stop`, around the moment `busiest`."""
+
+    def __init__(self, history: History, start: int, stop: int, busiest: int | None = None) -> None:
+        self._history, self._start, self._stop = history, start, stop
+        self._busiest = (start + stop) // 2 if busiest is None else busiest
+
+    def _excerpt(self, band: Band, length: float) -> Baseband:
+        length = int(min(length, self._stop - self._start))
+        start = min(max(self._busiest - length // 2, self._start), self._stop - length)
+        return self._history.isolate(band, start, start + length)
+
+    def envelope_correlation(self, first: Band, second: Band) -> float:
+        """Return how two bands' powers move together, or 0 if chance explains it.
+
+        The tones of an FSK and the halves of a sweep give nearly -1, the sidebands of speech or pulses nearly 1.
+        """
+        width = max(first.width, second.width)
+        length = _EXCERPT / 3 / width
+        if first.gap(second) < 4 * width:
+            sources = [self._excerpt(first.hull(second), length)] * 2
+        else:
+            sources = [self._excerpt(Band(band.centre, width), length) for band in (first, second)]
+        powers = []
+        for source, band in zip(sources, (first, second), strict=True):
+            samples = source.cut(band, band.centre, 2 * width)
+            power = np.abs(samples[: int(len(samples) * len(source.samples) / len(source.spectrum))]) ** 2
+            powers.append(power[len(power) // 16 : len(power) - len(power) // 16])
+        count = min(map(len, powers))
+        if count < 12:
+            return 0.0
+        best = 0.0
+        for smoothing in (1, 8):
+            a, b = (ndimage.uniform_filter1d(power[:count].astype(float), smoothing) for power in powers)
+            value = correlation(a, b)
+            if abs(value) > abs(best) and abs(value) > min(4 * scatter_of(a, b), 0.8):
+                best = value
+        return best
+
+    def sideband_power(self, carrier: Band, width: float) -> float:
+        """Return the power within `width` that is mirrored about a carrier, as by AM or narrow FM; 0 if none shows."""
+        source = self._excerpt(Band(carrier.centre, width), 4 * _EXCERPT / width)
+        samples = source.cut(Band(carrier.centre, width), carrier.centre, 1.1 * width)
+        reference = source.cut(Band(carrier.centre, max(carrier.width, width / 100)), carrier.centre, 1.1 * width)
+        sidebands = (samples - reference) * np.exp(-1j * np.angle(reference))
+        squares = sidebands.real**2 - sidebands.imag**2
+        return abs(float(squares.mean())) if abs(squares.mean()) > 4.5 * squares.std() / len(squares) ** 0.5 else 0.0
+
+    def is_mirror(self, band: Band) -> bool:
+        """Tell whether `band` holds the conjugate of what is at the opposite frequency."""
+        length = _EXCERPT / 3 / band.width
+        sides = [Band(sign * band.centre, band.width) for sign in (1, -1)]
+        here, there = (self._excerpt(side, length).cut(side, side.centre, 2 * band.width) for side in sides)
+        # Rounding to whole bins can leave the two a bin apart, so look at the product's spectrum around 0 Hz.
+        peak = np.abs(fft.fft(here * there)[[-1, 0, 1]]).max()
+        return bool(peak > max(0.4, 3 / len(here) ** 0.5) * np.linalg.norm(here) * np.linalg.norm(there))

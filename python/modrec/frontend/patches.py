@@ -1,0 +1,71 @@
+"""Finds where a spectrogram rises above its steady background: the hints from which bursts are resolved."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import special
+
+from modrec import _kernels
+from modrec.frontend.band import Band
+from modrec.frontend.spectrograms import BIN_CORRELATION, NUM_SLICES, Spectrograms, steady_level
+
+_FALSE_ALARMS = 2e-8  # for each cell
+_CELL = 4  # rows and bins in the smallest cell
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Excess `energy` between `start` and `stop`; with no `peak` frequency, the whole band rose."""
+
+    start: int
+    stop: int
+    band: Band
+    peak: float | None
+    energy: float
+    fft_size: int
+
+
+def _pool(power: np.ndarray, rows: int, bins: int) -> np.ndarray:
+    tall = torch.from_numpy(power[: len(power) // rows * rows]).unflatten(0, (-1, rows)).sum(1).numpy()
+    return sum((tall[:, first::bins] for first in range(1, bins)), tall[:, ::bins]) / np.float32(rows * bins)
+
+
+def find_patches(spectrograms: Spectrograms) -> list[Patch]:
+    """Return the patches at every resolution, in small cells for short bursts and large ones for faint bursts."""
+    patches: list[Patch] = []
+    gain = np.ones(0, np.float32)
+    for size in spectrograms.sizes:
+        cells, rows, bins = spectrograms.power(size), 1, 1
+        for more_rows, more_bins in ((_CELL, _CELL), (4, 2)):
+            if len(cells) < more_rows * NUM_SLICES:
+                break
+            cells, rows, bins = _pool(cells, more_rows, more_bins), rows * more_rows, bins * more_bins
+            averages, length = rows * bins / BIN_CORRELATION * (1 + 0.7 / bins), rows * size
+            background = steady_level(cells, averages) + np.float32(spectrograms.least)
+            if not len(gain):
+                gain = _follow_whole_band(spectrograms, cells, background, patches)
+            row_gain = gain[: len(cells) * length // (_CELL * spectrograms.sizes[0])].reshape(len(cells), -1).mean(1)
+            dof = 2 * averages, averages * len(cells)
+            trigger, hold = (float(special.fdtri(*dof, 1 - chance)) for chance in (_FALSE_ALARMS, 2e-3))
+            found = _kernels.track_patches(cells, background, row_gain, trigger, hold)
+            step, origin = bins / size, -0.5 - 0.5 / size
+            for first, stop, low, high, peak, energy in sorted(found, key=lambda patch: -patch[5])[:2000]:
+                span = spectrograms.start + first * length, spectrograms.start + stop * length
+                band = Band.between(origin + low * step, origin + high * step)
+                patches.append(Patch(*span, band, origin + (peak + 0.5) * step, energy * step * length, size))
+    return sorted(patches, key=lambda patch: -patch.energy)
+
+
+def _follow_whole_band(
+    spectrograms: Spectrograms, cells: np.ndarray, background: np.ndarray, patches: list[Patch]
+) -> np.ndarray:
+    """Return how far each row has risen as a whole (a gain step, a click, a wide burst), and add those patches."""
+    quartile = np.partition(cells / background, 4)[:, 4] / np.float32(0.8)
+    size = spectrograms.sizes[0]
+    length = _CELL * size
+    for first, stop in _kernels.track_runs(quartile, 2.2, 1.4, 0):
+        energy = float((cells[first:stop] - background).mean(1).sum()) * length
+        span = spectrograms.start + first * length, spectrograms.start + stop * length
+        patches.append(Patch(*span, Band(0.0, 1.0), None, energy, size))
+    return np.where(quartile > 1.4, quartile, 1).astype(np.float32)

@@ -1,0 +1,180 @@
+"""Finds what stands out in one spectrum, with no global noise floor.
+
+Real floors tilt, step and end in stopbands, so each peak gets its own: going down from the peak, the first level at
+which the spectrum widens into a flat shelf. A shelf may itself be a signal that fills the band, so it is offered too.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from modrec.frontend.band import Band, power_span
+from modrec.frontend.spectrograms import steps_of
+
+MAX_PARTS = 192
+LINE_BINS = 4.5  # a steady tone's width through a Hann window, with some slack
+_SHELF_DB = 2.0  # how flat a shelf is
+
+
+@dataclass(eq=False)
+class Part:
+    """One peak: a whole signal, or a tone, sideband or sidelobe of one.
+
+    Attributes:
+        core: Holds 90% of its power.
+        extent: All of it that is above the floor.
+        floor, density: Power densities, the second a mean over the core.
+    """
+
+    core: Band
+    extent: Band
+    power: float
+    floor: float
+    density: float
+    is_line: bool = False
+
+
+@dataclass(frozen=True)
+class Shelf:
+    extent: Band
+    density: float
+    floor: float | None  # None where it spans everything
+
+
+class Spectrum:
+    """A power density spectrum, judged relative to `background` if one is given.
+
+    A shelf counts as a floor only where `is_noise_like` says so of its band.
+    """
+
+    def __init__(self, density: np.ndarray, num_averages: float, is_noise_like: Callable[[Band], bool], background: np.ndarray | None = None) -> None:
+        self._is_noise_like = is_noise_like
+        self._verdicts: list[tuple[Band, bool]] = []
+        self.size, self.num_averages, self.density = len(density), num_averages, density
+        self.background = np.ones_like(density) if background is None else background
+        self.ratio = density / self.background
+        if background is not None:  # where a lasting signal fell silent there is no news
+            self.ratio = np.where(self.ratio < 0.5 / (1 + 8 / num_averages), 1, self.ratio).astype(np.float32)
+        self.ratio = np.maximum(self.ratio, max(float(self.ratio.max()) * 1e-9, 1e-36))
+        widths, levels = steps_of(self.ratio, num_averages)
+        # Cut the circle open at its lowest step, so that a signal across the band's edge stays whole.
+        lowest = int(levels.argmin())
+        half = widths[lowest] // 2
+        self._origin = int(widths[:lowest].sum() + half)
+        self._widths = np.concatenate([[widths[lowest] - half], widths[lowest + 1 :], widths[:lowest], [half]])
+        self._levels = 10 * np.log10(np.concatenate([levels[lowest:], levels[: lowest + 1]]))
+        self._edges = np.concatenate([[0], np.cumsum(self._widths)])
+        self.parts: list[Part] = []
+        self.shelves: list[Shelf] = []
+        self._search()
+
+    def excess(self, band: Band, floor: float) -> np.ndarray:
+        """Return the density above `floor` in the band's bins."""
+        bins = band.bins(self.size)
+        return (self.ratio[bins] - floor / self.background_in(bins)) * self.background_in(bins)
+
+    def holding(self, band: Band, excess: np.ndarray, share: float) -> Band:
+        """Return the part of `band` that holds `share` of `excess`."""
+        low, high = power_span(excess, share)
+        first = (band.bins(self.size)[0] - 0.5) / self.size - 0.5
+        held = Band.between(first + low / self.size, first + high / self.size)
+        return Band(held.centre, max(held.width, 2 / self.size))
+
+    def background_in(self, bins: np.ndarray) -> float:
+        some = np.sort(self.background[bins[:: 1 + len(bins) // 64]])
+        return float(some[len(some) // 2])
+
+    def _band(self, first_step: int, stop_step: int) -> Band:
+        low, high = (self._origin + self._edges[[first_step, stop_step]] - 0.5) / self.size - 0.5
+        return Band.between(float(low), float(high)) if high - low < 0.999 else Band(0.0, 1.0)
+
+    def _summits(self) -> list[int]:
+        """Return the steps that rise 3 dB over their surroundings; 1.5 dB will do for an unresolved line."""
+        levels = self._levels.tolist()
+        summits, top, bottom = [], 0, levels[0]
+        for step, level in enumerate(levels):
+            needed = 1.5 if self._widths[top] <= 3 and self.num_averages >= 40 else 3.0
+            if level > levels[top]:
+                top = step
+            elif levels[top] - max(level, bottom) >= needed:
+                summits.append(top)
+                bottom, top = level, step
+            elif level < bottom:
+                bottom, top = level, step
+        return summits
+
+    def _shelves_under(self, summit: int) -> list[tuple[float, int, int]]:
+        """Return the level, first step and stop step of each shelf, going down from a summit."""
+        cuts = np.arange(self._levels[summit] - 1.4, self._levels[0] - 1, -1.0)
+        reached, held = [], []
+        for side in (slice(summit, None, -1), slice(summit, None)):
+            lowest = np.minimum.accumulate(self._levels[side])
+            # Other peaks that stand on a shelf are no part of its width.
+            own = np.cumsum(self._widths[side] * (self._levels[side] - lowest < _SHELF_DB))
+            counts = np.searchsorted(-lowest, -np.stack([cuts, cuts - _SHELF_DB]), "right")
+            reached.append(counts[1])
+            held.append(own[counts - 1])
+        left, right = (side[1] - side[0] for side in held)
+        whole = held[0][1] + held[1][1] - self._widths[summit]
+        share = (left + right) / whole
+        flat = (left + right >= 6) & (((share >= 0.42) & (np.minimum(left, right) >= 0.08 * whole)) | (share >= 0.7))
+        shelves: list[tuple[float, int, int]] = []
+        for cut in np.flatnonzero(flat):
+            if shelves and cuts[cut] > shelves[-1][0] - _SHELF_DB:
+                continue
+            first, stop = summit + 1 - reached[0][cut], summit + reached[1][cut]
+            levels = self._levels[first:stop]
+            level = float(np.average(levels, weights=self._widths[first:stop] * (levels < cuts[cut]) + 1e-9))
+            wider = min(cut + 2, len(cuts) - 1)
+            shelves.append((level, summit + 1 - reached[0][wider], summit + reached[1][wider]))
+        return [shelf for shelf in shelves if self._is_floor(summit, *shelf)]
+
+    def _is_floor(self, summit: int, level: float, first: int, stop: int) -> bool:
+        """Tell a floor from the body of the signal that the summit crowns."""
+        band = self._band(first, stop)
+        if band.width > 0.6 and self._levels[summit] > level + 12:
+            return True
+        verdict = next((verdict for seen, verdict in self._verdicts if seen.likeness(band) > 0.8), None)
+        if verdict is None:
+            verdict = self._is_noise_like(band)
+            self._verdicts.append((band, verdict))
+        return verdict or (level < self._levels[0] + 3 and self._levels[summit] > level + 6)
+
+    def _search(self) -> None:
+        summits = self._summits()
+        valleys = [a + int(self._levels[a:b].argmin()) for a, b in zip(summits, summits[1:], strict=False)]
+        limits = [0, *valleys, len(self._levels) - 1]
+        above = np.concatenate([[0], np.cumsum(self._widths * 10 ** (self._levels / 10))])
+        strength = [
+            above[high] - above[low + 1] - (self._edges[high] - self._edges[low + 1]) * 10 ** (self._levels[low] / 10)
+            for low, high in zip(limits, limits[1:], strict=False)
+        ]
+        lowest = float(self._levels[0])
+        for number in np.argsort(strength[: len(summits)])[::-1][:MAX_PARTS]:
+            summit, low, high = summits[number], limits[number], limits[number + 1]
+            shelves = self._shelves_under(summit)
+            floor_db = shelves[0][0] if shelves else lowest
+            under = np.flatnonzero(self._levels[low : high + 1] < floor_db + 1.0) + low
+            first, stop = max(under[under < summit], default=low) + 1, min(under[under > summit], default=high)
+            self._add_part(self._band(first, stop), floor_db)
+            for depth, (level, first, stop) in enumerate(shelves):
+                below = shelves[depth + 1][0] if depth + 1 < len(shelves) else lowest
+                self._add_shelf(self._band(first, stop), level, below)
+        if not summits:
+            self._add_shelf(Band(0.0, 1.0), float(np.average(self._levels, weights=self._widths)), lowest)
+        self.parts.sort(key=lambda part: -part.power)
+
+    def _add_part(self, extent: Band, floor_db: float) -> None:
+        floor = 10 ** (floor_db / 10) * self.background_in(extent.bins(self.size))
+        excess = self.excess(extent, floor)
+        core = self.holding(extent, excess, 0.9)
+        power = float(excess.sum()) / self.size
+        if power > 0:
+            self.parts.append(Part(core, extent, power, floor, power / core.width, core.width * self.size <= LINE_BINS))
+
+    def _add_shelf(self, extent: Band, level_db: float, floor_db: float) -> None:
+        if all(extent.likeness(shelf.extent) < 0.7 for shelf in self.shelves):
+            scale = self.background_in(extent.bins(self.size))
+            floor = 10 ** (floor_db / 10) * scale if floor_db < level_db - 3 else None
+            self.shelves.append(Shelf(extent, 10 ** (level_db / 10) * scale, floor))

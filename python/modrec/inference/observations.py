@@ -1,0 +1,125 @@
+"""Classifies a hop's candidates, and keeps those that are signals in their own right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from modrec.frontend.band import Band
+from modrec.frontend.clock import MIN_EVIDENCE, Clock
+from modrec.frontend.wideband import Candidate
+from modrec.inference.decisions import Decider, Decision
+from modrec.inference.runtimes import Runtime
+from modrec.records.labels import UNKNOWN
+
+MIN_SNR_DB = 0.0
+_MOST_NOISE = 0.25  # the probability of noise above which nothing is reported
+_MOST_NOISE_ON_SHELF = 0.05  # stricter for a shelf, which every empty band offers once a second
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One classified sighting, without its samples. Units are input samples and cycles a sample."""
+
+    start: int
+    stop: int
+    strand: int
+    lasting: bool
+    occupied: Band
+    sidebands: Band
+    extent: Band
+    power: float
+    floor: float
+    time_bandwidth: float
+    clocks: dict[str, Clock]
+    embedding: np.ndarray
+    decision: Decision
+
+    def band_as(self, label: str) -> Band:
+        return self.sidebands if label == "AM" else self.occupied
+
+    def symbol_rate_as(self, label: str, family: str) -> float | None:
+        kind = {"ask": "linear", "psk": "linear", "qam": "linear", "fsk": "frequency"}.get(family)
+        clock = self.clocks.get("staggered" if label == "OQPSK" else kind or "")
+        return clock.rate if clock and clock.evidence >= MIN_EVIDENCE else None
+
+
+class Observer:
+    def __init__(self, runtime: Runtime, decider: Decider) -> None:
+        self._runtime, self._decider = runtime, decider
+        self._hosts: list[Observation] = []  # recent signals, whose own pieces must not be reported again
+        self._open: set[int] = set()
+
+    def observe(self, candidates: list[Candidate], open_strands: set[int]) -> list[Observation]:
+        """Classify in waves, strongest first, so that the pieces of a signal cost nothing once it is named."""
+        renewed = {candidate.sighting.strand for candidate in candidates}
+        self._open = open_strands
+        earliest = min((candidate.sighting.start for candidate in candidates), default=0)
+        self._hosts = [
+            host for host in self._hosts if host.strand not in renewed and (host.strand in self._open or host.stop > earliest)
+        ][-512:]
+        waiting = sorted(candidates, key=lambda candidate: -candidate.sighting.energy)
+        observations = []
+        while waiting:
+            wave, later = [], []
+            for candidate in waiting:
+                if any(_may_host(other, candidate) for other in wave[:16]):
+                    later.append(candidate)
+                elif self._is_worth_a_look(candidate):
+                    wave.append(candidate)
+            embeddings = self._runtime([candidate.views.arrays for candidate in wave]) if wave else ()
+            for candidate, embedding in zip(wave, embeddings, strict=True):
+                observation = _observation(candidate, embedding, self._decider.decide(embedding))
+                if self._is_signal(candidate, observation):
+                    observations.append(observation)
+                    self._hosts.append(observation)
+            waiting = later
+        return observations
+
+    def _is_worth_a_look(self, candidate: Candidate) -> bool:
+        sighting = candidate.sighting
+        for host in self._overlapping(sighting.start, sighting.stop, sighting.band):
+            inside = host.extent.overlap(sighting.band) > 0.6 * sighting.band.width
+            stands_out = sighting.power / sighting.band.width > 10 * host.power / host.occupied.width
+            if inside and sighting.power < 2 * host.power and not stands_out:
+                return False
+        measured = candidate.measurement
+        return sighting.fills or measured.snr_db(measured.occupied) >= MIN_SNR_DB
+
+    def _is_signal(self, candidate: Candidate, new: Observation) -> bool:
+        decision, fills = new.decision, candidate.sighting.fills
+        if decision.noise_probability > (_MOST_NOISE_ON_SHELF if fills else _MOST_NOISE):
+            return False
+        if fills and (decision.family in (UNKNOWN, "tone") or decision.family_confidence < 0.6):
+            return False
+        if candidate.is_line_at_zero and (decision.family in ("tone", UNKNOWN) or decision.family_confidence < 0.8):
+            return False
+        distinct = decision.family_confidence > 0.9 and decision.family != UNKNOWN and new.time_bandwidth > 150
+        for host in self._overlapping(new.start, new.stop, new.occupied):
+            if host.decision.family == decision.family and (fills or new.power < 2 * host.power) and host.extent.overlap(new.occupied) > 0.5 * min(host.extent.width, new.occupied.width):
+                return False
+            inside = host.extent.overlap(new.occupied) > 0.6 * new.occupied.width
+            if inside and new.power < 2 * host.power and not distinct:
+                return False
+        return True
+
+    def _overlapping(self, start: int, stop: int, band: Band) -> list[Observation]:
+        return [
+            host
+            for host in self._hosts
+            if (stop if host.strand in self._open else min(host.stop, stop)) - max(host.start, start) > 0.5 * (stop - start)
+            and host.extent.overlap(band)
+        ]
+
+
+def _may_host(strong: Candidate, weak: Candidate) -> bool:
+    a, b = strong.sighting, weak.sighting
+    return a.start < b.stop and b.start < a.stop and a.band.overlap(b.band) > 0.5 * b.band.width
+
+
+def _observation(candidate: Candidate, embedding: np.ndarray, decision: Decision) -> Observation:
+    sighting, measured, views = candidate.sighting, candidate.measurement, candidate.views
+    extent = measured.occupied.hull(measured.modulation).scaled(1.2)
+    return Observation(
+        *(measured.start, measured.stop, sighting.strand, not sighting.closes, measured.occupied, measured.sidebands),
+        *(extent, measured.power, measured.floor, views.time_bandwidth, views.clocks, embedding, decision),
+    )

@@ -1,0 +1,48 @@
+"""A recording, whatever its container: runs of samples in one file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from modrec.io.formats import SampleFormat
+from modrec.records.tuning import Tuning
+
+_CHUNK = 1 << 18
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Bytes that hold samples, and the tuning that begins with them, if a new one does."""
+
+    offset: int
+    num_bytes: int
+    tuning: Tuning | None = None
+
+
+@dataclass(frozen=True)
+class Recording:
+    data_path: Path
+    sample_format: SampleFormat
+    extents: list[Extent]
+
+    @property
+    def num_samples(self) -> int:
+        return sum(extent.num_bytes // self.sample_format.sample_bytes for extent in self.extents)
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.extents[0].tuning or Tuning()
+
+    def read(self) -> Iterator[Tuning | np.ndarray]:
+        """Yield the samples in chunks, and each tuning before those it applies to. A torn last sample is left out."""
+        size = self.sample_format.sample_bytes
+        with self.data_path.open("rb") as file:
+            for extent in self.extents:
+                if extent.tuning:
+                    yield extent.tuning
+                file.seek(extent.offset)
+                for left in range(extent.num_bytes // size, 0, -_CHUNK):
+                    data = file.read(min(left, _CHUNK) * size)
+                    yield self.sample_format.decode(data[: len(data) - len(data) % size])

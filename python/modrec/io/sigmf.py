@@ -1,0 +1,88 @@
+"""SigMF pairs and archives. Only the fields that locate and describe the samples are checked."""
+
+import json
+import tarfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+
+from modrec.io.formats import SampleFormat
+from modrec.io.recording import Extent, Recording
+from modrec.records.errors import ModrecError
+from modrec.records.tuning import Tuning
+
+META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
+
+
+class _Core(BaseModel):
+    model_config = ConfigDict(alias_generator=lambda name: f"core:{name}")
+
+
+class _Global(_Core):
+    datatype: str
+    sample_rate: float | None = None
+    num_channels: int = 1
+    dataset: str | None = None
+    trailing_bytes: NonNegativeInt = 0
+
+
+class _Capture(_Core):
+    sample_start: NonNegativeInt = 0
+    header_bytes: NonNegativeInt = 0
+    frequency: float | None = None
+    time: datetime | None = Field(None, validation_alias="core:datetime")
+
+
+class _Metadata(BaseModel):
+    about: _Global = Field(alias="global")
+    captures: list[_Capture] = []
+
+
+def open_sigmf(path: Path) -> Recording:
+    """Open an archive, or either file of a pair."""
+    if path.suffix.lower() == ARCHIVE:
+        return _open_archive(path)
+    metadata = _parse((path if path.suffix.lower() == META else path.with_suffix(META)).read_bytes())
+    data_path = path.with_name(Path(metadata.about.dataset).name) if metadata.about.dataset else path.with_suffix(DATA)
+    return _recording(metadata, data_path, 0, data_path.stat().st_size)
+
+
+def _open_archive(path: Path) -> Recording:
+    try:
+        with tarfile.open(path, "r:") as archive:
+            metas, datas = ([m for m in archive if m.isfile() and m.name.endswith(suffix)] for suffix in (META, DATA))
+            if len(metas) != 1 or len(datas) != 1:
+                raise ModrecError(f"the archive holds {len(datas)} recordings; unpack it and name the ones to read")
+            file = archive.extractfile(metas[0])
+            assert file is not None
+            return _recording(_parse(file.read()), path, datas[0].offset_data, datas[0].size)
+    except tarfile.TarError as error:
+        raise ModrecError(f"it is not a SigMF archive: {error}") from error
+
+
+def _parse(text: bytes) -> _Metadata:
+    try:
+        return _Metadata.model_validate(json.loads(text))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ModrecError(f"SigMF metadata: {' '.join(map(str, first['loc']))}: {first['msg']}") from error
+    except ValueError as error:
+        raise ModrecError(f"the SigMF metadata is not JSON: {error}") from error
+
+
+def _recording(metadata: _Metadata, data_path: Path, offset: int, size: int) -> Recording:
+    about = metadata.about
+    if about.num_channels != 1:
+        raise ModrecError(f"the recording has {about.num_channels} channels; only one can be read")
+    sample_format = SampleFormat.parse(about.datatype)
+    captures = sorted(metadata.captures, key=lambda capture: capture.sample_start) or [_Capture.model_validate({})]
+    starts = [0, *(capture.sample_start for capture in captures[1:])]
+    end, extents = offset + size - about.trailing_bytes, []
+    for capture, start, stop in zip(captures, starts, [*starts[1:], size], strict=True):
+        offset += capture.header_bytes
+        num_bytes = max(min((stop - start) * sample_format.sample_bytes, end - offset), 0)
+        time = capture.time and capture.time.replace(tzinfo=capture.time.tzinfo or UTC)
+        extents.append(Extent(offset, num_bytes, Tuning(about.sample_rate or None, capture.frequency, time)))
+        offset += num_bytes
+    return Recording(data_path, sample_format, extents)

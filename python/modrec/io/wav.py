@@ -1,0 +1,59 @@
+"""WAV as radio programs write it. Audio libraries misread a header with no length, and KiwiSDR's many data chunks."""
+
+import struct
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from modrec.io.formats import SampleFormat
+from modrec.io.names import tuning_in
+from modrec.io.recording import Extent, Recording
+from modrec.records.errors import ModrecError
+
+_PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
+
+
+def open_wav(path: Path) -> Recording:
+    """Open a WAV or RF64 file: two channels are I and Q, and one is a real signal."""
+    size = path.stat().st_size
+    extents, described, long_length = [], None, 0
+    with path.open("rb") as file:
+        header = file.read(12)
+        if header[:4] not in (b"RIFF", b"RF64") or header[8:] != b"WAVE":
+            raise ModrecError("it is not a WAV file; if it holds raw samples, give --format")
+        while len(header := file.read(8)) == 8:
+            (name, length), start = struct.unpack("<4sI", header), file.tell()
+            if name == b"fmt ":
+                described = _described(file.read(min(length, 40)))
+            elif name == b"ds64":
+                long_length = int.from_bytes(file.read(16)[8:], "little")
+            elif name == b"data":
+                length = long_length or length
+                # A recorder that was cut off leaves a wrong length: then the samples run to the end of the file.
+                if not _chunk_begins(file, start + length + length % 2, size):
+                    length = size - start
+                extents.append(Extent(start, length))
+            file.seek(start + length + length % 2)
+    if not described or not extents:
+        raise ModrecError("the WAV file has no format chunk or no data chunk")
+    sample_format, rate = described
+    extents[0] = replace(extents[0], tuning=replace(tuning_in(path), sample_rate_hz=float(rate) or None))
+    return Recording(path, sample_format, extents)
+
+
+def _chunk_begins(file: BinaryIO, place: int, size: int) -> bool:
+    file.seek(place)
+    header = file.read(8)
+    named = len(header) == 8 and header[:4].rstrip(b" ").isalnum()
+    return named and place + 8 + int.from_bytes(header[4:], "little") <= size
+
+
+def _described(chunk: bytes) -> tuple[SampleFormat, int]:
+    code, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", chunk.ljust(16, b"\0"))
+    if code == _EXTENSIBLE:
+        code = int.from_bytes(chunk[24:26], "little")
+    if channels not in (1, 2):
+        raise ModrecError(f"the WAV file has {channels} channels; it must have one (real) or two (I and Q)")
+    if bits not in {_PCM: (8, 16, 24, 32), _FLOAT: (32, 64)}.get(code, ()):
+        raise ModrecError(f"the WAV file has encoding {code} with {bits} bits; it must be PCM or floating point")
+    return SampleFormat(channels == 2, "f" if code == _FLOAT else "u" if bits == 8 else "i", bits), rate

@@ -1,0 +1,89 @@
+"""The head: a closed-form ridge classifier on random features of the embedding, calibrated, with `unknown`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, optimize, special
+
+from modrec.records.labels import NOISE, UNKNOWN
+
+_NUM_FEATURES = 768
+_RIDGE = 0.02  # for each example
+_FALSE_UNKNOWN = 0.012  # the share of known examples that each of the two novelty scores may turn away
+
+
+@dataclass(frozen=True)
+class Head:
+    """Everything that `fit_head` learns, as arrays, so that it saves as safetensors.
+
+    Attributes:
+        projection, weights: The random features, and the ridge solution over them.
+        calibration: Weights of a score and of its logarithm in the logits.
+        means, whitening: Each label's Gaussian, for Mahalanobis distance.
+        limits: The distance, and the probability of `unknown`, above which a signal is unknown.
+    """
+
+    projection: np.ndarray
+    weights: np.ndarray
+    calibration: np.ndarray
+    means: np.ndarray
+    whitening: np.ndarray
+    limits: np.ndarray
+
+    def probabilities(self, embeddings: np.ndarray) -> np.ndarray:
+        """Return each label's probability, along the last axis."""
+        return special.softmax(_link(_features(embeddings, self.projection) @ self.weights) @ self.calibration, -1)
+
+    def distance(self, embeddings: np.ndarray, label: int) -> np.ndarray:
+        return np.linalg.norm((embeddings - self.means[label]) @ self.whitening[label], axis=-1)
+
+
+def _features(embeddings: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    hidden = np.maximum(embeddings @ projection[:-1] + projection[-1], 0)
+    return np.concatenate([embeddings, hidden, np.ones_like(hidden[..., :1])], -1)
+
+
+def _link(scores: np.ndarray) -> np.ndarray:
+    """Ridge scores estimate probabilities but stray below zero, so the logits mix them with a softened logarithm."""
+    return np.stack([scores, np.log(np.logaddexp(0, scores / 0.05) + 1e-6)], -1)
+
+
+def fit_head(embeddings: np.ndarray, targets: np.ndarray, labels: Sequence[str], seed: int = 0) -> Head:
+    """Fit the classifier, its calibration and the limits of `unknown`.
+
+    Args:
+        embeddings: Shape (examples, size), of examples that the network was not trained on.
+        targets: For each example, an index into `labels`.
+    """
+    embeddings = embeddings.astype(np.float64)
+    count, size = embeddings.shape
+    projection = np.random.default_rng(seed).standard_normal((size + 1, _NUM_FEATURES)) / np.sqrt(size)
+    features, one_hot = _features(embeddings, projection), np.eye(len(labels))[targets]
+    solved = linalg.solve(features.T @ features + _RIDGE * count * np.eye(features.shape[1]), features.T, assume_a="pos")
+    weights = solved @ one_hot
+
+    # Calibrate on leave-one-out scores, which ridge regression gives in closed form.
+    leverage = np.einsum("ij,ji->i", features, solved)[:, None]
+    linked = _link((features @ weights - leverage * one_hot) / (1 - leverage))
+    calibration = optimize.minimize(
+        lambda mix: -special.log_softmax(linked @ mix, 1)[np.arange(count), targets].mean(), [3.0, 0.5], bounds=[(0, 40)] * 2
+    ).x
+    probabilities = special.softmax(linked @ calibration, 1)
+
+    means = np.stack([embeddings[targets == label].mean(0) for label in range(len(labels))])
+    spread = embeddings - means[targets]
+    pooled = np.cov(spread.T) + 1e-2 * spread.var() * np.eye(size)
+    covariances = [0.5 * pooled + 0.5 * np.cov(spread[targets == label].T, bias=True) for label in range(len(labels))]
+    whitening = np.stack([np.linalg.cholesky(np.linalg.inv(covariance)) for covariance in covariances])
+
+    modes = [index for index, label in enumerate(labels) if label not in (NOISE, UNKNOWN)]
+    known = np.isin(targets, modes)
+    named = np.array(modes)[probabilities[:, modes].argmax(1)]
+    distances = np.concatenate(
+        [np.linalg.norm((embeddings[known & (named == mode)] - means[mode]) @ whitening[mode], axis=1) for mode in modes]
+    )
+    oddness = probabilities[known, labels.index(UNKNOWN)] if UNKNOWN in labels else np.ones(1)
+    limits = [np.quantile(score, 1 - _FALSE_UNKNOWN) for score in (distances, oddness)]
+    arrays = projection, weights, calibration, means, whitening, limits
+    return Head(*(np.ascontiguousarray(array, np.float32) for array in arrays))
