@@ -7,11 +7,11 @@ import argparse
 from collections import Counter, defaultdict
 from functools import cache
 
-import bands
 import numpy as np
-import stock_signals
 
+import bands
 import modrec
+import stock_signals
 from modrec.evaluation.calibration import expected_calibration_error
 from modrec.evaluation.matching import dominant, results_of
 from modrec.records.labels import FAMILY_OF, KNOWN_MODES, RESERVED_MODES, UNKNOWN
@@ -37,7 +37,12 @@ class Tally:
         for heading, outcomes in self.outcomes.items():
             print(f"  {heading}: {np.mean(outcomes):.1%} of {len(outcomes)}")
             if verbose and self.notes[heading]:
-                print("     ", "; ".join(f"{note} x{n}" if n > 1 else note for note, n in Counter(self.notes[heading]).most_common(40)))
+                print(
+                    "     ",
+                    "; ".join(
+                        f"{note} x{n}" if n > 1 else note for note, n in Counter(self.notes[heading]).most_common(40)
+                    ),
+                )
 
 
 def heard(samples, rate_hz):
@@ -67,7 +72,11 @@ def pauses(tally, seed, scale):
             clean, rate_hz = stock_signals.voice(rng, label, 8, rng.uniform(0.5, 2))
             samples = stock_signals.on_air(rng, clean, 22, rng.uniform(-0.2, 0.2) * (case % 3 > 0), label == "AM")
             names = {(result.track, result.label) for result in heard(samples, rate_hz)}
-            tally.add("one track with the right label", [name for _, name in names] == [label], f"{label}/{case} {sorted(names)}")
+            tally.add(
+                "one track with the right label",
+                [name for _, name in names] == [label],
+                f"{label}/{case} {sorted(names)}",
+            )
 
 
 def empty(tally, seed, scale):
@@ -79,7 +88,9 @@ def empty(tally, seed, scale):
             tally.add("no result", not results, f"{name}/{case} as {results and results[0].label}")
         label, offset = str(rng.choice(KNOWN_MODES)), rng.choice([-1, 1]) * rng.uniform(80e3, 400e3)
         bursts = [(100_000, 120_000)] if case % 2 else None
-        scene = render([Emitter(label, offset, log_uniform(rng, 5e3, 60e3), rng.uniform(40, 55), bursts)], 400_000, 1e6, case)
+        scene = render(
+            [Emitter(label, offset, log_uniform(rng, 5e3, 60e3), rng.uniform(40, 55), bursts)], 400_000, 1e6, case
+        )
         results = heard(unbalance(scene.samples, -30, rng.uniform(0, 7)), 1e6)
         tally.add("no mirror image", results and all(r.freq_offset_hz * offset > 0 for r in results), f"{label}/{case}")
 
@@ -101,14 +112,22 @@ def crowded(tally, seed, scale):
                 continue
             tally.add("mode above 15 dB", best and best.label == truth.label, f"{truth.label} as {best and best.label}")
             if truth.label != "CW":  # a tone has no width of its own to measure against
-                tally.add("centre within 5%", best and abs(best.freq_offset_hz - truth.freq_offset_hz) < 0.05 * truth.bandwidth_hz, truth.label)
-                tally.add("bandwidth within 20%", best and abs(best.bandwidth_hz / truth.bandwidth_hz - 1) < 0.2, truth.label)
+                tally.add(
+                    "centre within 5%",
+                    best and abs(best.freq_offset_hz - truth.freq_offset_hz) < 0.05 * truth.bandwidth_hz,
+                    truth.label,
+                )
+                tally.add(
+                    "bandwidth within 20%", best and abs(best.bandwidth_hz / truth.bandwidth_hz - 1) < 0.2, truth.label
+                )
                 tally.add("SNR within 2 dB", best and abs(best.snr_db - truth.snr_db) < 2, truth.label)
             if FAMILY_OF[truth.label] in ("psk", "qam", "fsk"):
                 ratio = best and (best.symbol_rate_hz or 0) / truth.symbol_rate_hz
                 tally.add("symbol rate within 2%", ratio and abs(ratio - 1) < 0.02, f"{truth.label} {ratio or 0:.2f}")
         for track, result in {result.track: result for result in results}.items():
-            tally.add("tracks that are real", track in claimed, f"{result.label}/{case}@{result.freq_offset_hz / 1e3:.0f}")
+            tally.add(
+                "tracks that are real", track in claimed, f"{result.label}/{case}@{result.freq_offset_hz / 1e3:.0f}"
+            )
 
 
 def extremes(tally, seed, scale):
@@ -127,8 +146,12 @@ def _single(label, seed, case, snr_db):
     rng = np.random.default_rng([seed, 22, case, *label.encode()])
     width = log_uniform(rng, 10e3, 200e3)
     length = int(log_uniform(rng, 1000, 8000) / width * 1e6)
-    emitter = Emitter(label, rng.uniform(-250e3, 250e3), width, snr_db, [(length // 2, length)] if case % 2 else None, False, True)
-    return dominant(heard(render([emitter], 2 * length if case % 2 else length, 1e6, int(rng.integers(1 << 30))).samples, 1e6))
+    emitter = Emitter(
+        label, rng.uniform(-250e3, 250e3), width, snr_db, [(length // 2, length)] if case % 2 else None, False, True
+    )
+    return dominant(
+        heard(render([emitter], 2 * length if case % 2 else length, 1e6, int(rng.integers(1 << 30))).samples, 1e6)
+    )
 
 
 def unknown(tally, seed, scale):
@@ -136,7 +159,9 @@ def unknown(tally, seed, scale):
     for label in RESERVED_MODES:
         for case in range(int(40 * scale)):
             best = _single(label, seed, case, 15)
-            for heading in [f"{label} called unknown"] + ["reserved modes but 32APSK called unknown"] * (label != "32APSK"):
+            for heading in [f"{label} called unknown"] + ["reserved modes but 32APSK called unknown"] * (
+                label != "32APSK"
+            ):
                 tally.add(heading, best and best.label == UNKNOWN, f"{label} as {best and best.label}")
     at_15, spread = [], []
     for label in KNOWN_MODES:
@@ -148,7 +173,9 @@ def unknown(tally, seed, scale):
             for pairs, result in ((at_15, best), (spread, other)):
                 pairs += [(result.confidence, result.label == label)] if result else []
     for name, pairs in (("at 15 dB", at_15), ("from 0 to 30 dB", spread)):
-        print(f"  calibration error {name}: {expected_calibration_error(*zip(*pairs, strict=True)):.3f} over {len(pairs)}")
+        print(
+            f"  calibration error {name}: {expected_calibration_error(*zip(*pairs, strict=True)):.3f} over {len(pairs)}"
+        )
 
 
 STUDIES = {study.__name__: study for study in (stock, pauses, empty, crowded, extremes, unknown)}

@@ -20,7 +20,11 @@ def empty_bands(rng, size=400_000):
     def filtered():
         width = log_uniform(rng, 0.02, 0.9)
         design = signal.firwin(129, width) if rng.random() < 0.5 else None
-        shaped = signal.sosfilt(signal.butter(6, width, output="sos"), noise()) if design is None else signal.lfilter(design, 1, noise())
+        shaped = (
+            signal.sosfilt(signal.butter(6, width, output="sos"), noise())
+            if design is None
+            else signal.lfilter(design, 1, noise())
+        )
         return shaped * np.exp(2j * np.pi * rng.uniform(-0.3, 0.3) * (rng.random() < 0.5) * np.arange(size))
 
     def with_dc(samples):
@@ -30,7 +34,9 @@ def empty_bands(rng, size=400_000):
         samples = gaussian_noise(rng, size) * np.float32(rng.uniform(0.2, 0.7))
         return impairments.quantise(impairments.clip(samples, 0.99), 2 / 2**bits)
 
-    step = np.where(np.arange(size) < rng.uniform(0.1, 0.9) * size, 1, 10 ** (rng.choice([-1, 1]) * rng.uniform(0.3, 1)))
+    step = np.where(
+        np.arange(size) < rng.uniform(0.1, 0.9) * size, 1, 10 ** (rng.choice([-1, 1]) * rng.uniform(0.3, 1))
+    )
     bands = {
         "white noise": noise(),
         "filtered noise": filtered(),
@@ -52,10 +58,13 @@ def crowded(seed, rate_hz=1e6, size=600_000):
     while True:
         label, width = str(rng.choice(KNOWN_MODES)), log_uniform(rng, 5e3, 50e3)
         length = int(min(log_uniform(rng, 600, 6000) / width * rate_hz, 0.9 * size))
-        bursts = None if rng.random() < 0.5 or label in ("AM", "DSB", "SSB", "NBFM") else [(int(rng.integers(size - length)), length)]
-        room = width * (1.9 if label == "Barker" else 1)
-        centre = edge + max(before, room) + room / 2
-        edge, before = centre + room / 2, room
+        bursts = (
+            None
+            if rng.random() < 0.5 or label in ("AM", "DSB", "SSB", "NBFM")
+            else [(int(rng.integers(size - length)), length)]
+        )
+        centre = edge + max(before, width) + width / 2
+        edge, before = centre + width / 2, width
         if edge > 0.46 * rate_hz:
             return render(emitters, size, rate_hz, seed)
         emitters.append(Emitter(label, centre, width, rng.uniform(6, 36), bursts))
@@ -83,6 +92,15 @@ def broadcast(seed, seconds=1.5):
 
 def eight_signals(seed, size):
     """Return eight lasting signals, each narrow enough for a filter that decimates 20 MS/s by 16."""
-    plan = ("BPSK", 250), ("QPSK", 800), ("8PSK", 400), ("16QAM", 600), ("GFSK", 200), ("4FSK", 100), ("OFDM", 900), ("LoRa", 500)
+    plan = (
+        ("BPSK", 250),
+        ("QPSK", 800),
+        ("8PSK", 400),
+        ("16QAM", 600),
+        ("GFSK", 200),
+        ("4FSK", 100),
+        ("OFDM", 900),
+        ("LoRa", 500),
+    )
     emitters = [Emitter(label, 2.2e6 * (number - 3.5), 1e3 * khz, 22) for number, (label, khz) in enumerate(plan)]
     return render(emitters, size, WIDE_RATE_HZ, seed)

@@ -1,9 +1,9 @@
 """Signals from GNU Radio's own modulators, which share no code with the generators that the model learnt from."""
 
 import numpy as np
-from gnuradio import analog, blocks, digital, gr
 from scipy import signal
 
+from gnuradio import analog, blocks, digital, gr
 from modrec.signals.scenes import occupied_band
 
 AUDIO_RATE_HZ = 8000
@@ -69,7 +69,9 @@ def keyed(rng, kind, sps, num_symbols):
         return _through(data(num_symbols, 2), digital.chunks_to_symbols_bc([0, 1]), blocks.repeat(8, whole))
     if kind == "OFDM":
         tagger = blocks.stream_to_tagged_stream(1, 1, 96, "length")
-        samples = _through(data(96 * (num_symbols // 800 + 1)), tagger, digital.ofdm_tx(packet_length_tag_key="length", bps_payload=2))
+        samples = _through(
+            data(96 * (num_symbols // 800 + 1)), tagger, digital.ofdm_tx(packet_length_tag_key="length", bps_payload=2)
+        )
         return signal.resample(samples, int(len(samples) * sps))
     constellation = {
         "BPSK": digital.constellation_bpsk,

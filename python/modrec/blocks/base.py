@@ -44,4 +44,6 @@ class Guarded:
     def fail(self, error: Exception) -> None:
         if self.error is None:
             self.error = error
-            log.error("%s stopped: %s", type(self).__name__, error, exc_info=None if isinstance(error, ModrecError) else error)
+            log.error(
+                "%s stopped: %s", type(self).__name__, error, exc_info=None if isinstance(error, ModrecError) else error
+            )

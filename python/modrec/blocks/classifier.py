@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pmt
-from gnuradio import gr
 
+from gnuradio import gr
 from modrec.blocks.base import Guarded
 from modrec.blocks.messages import RESULTS_PORT, to_message, tuning_of
 from modrec.inference.engine import Engine, Model
@@ -34,7 +34,9 @@ class _Publisher(Guarded, gr.basic_block):
 
 
 class _Sink(Guarded, gr.sync_block):
-    def __init__(self, engine: Engine, overload: str, on_result: Callable[[Result], None], on_end: Callable[[], None]) -> None:
+    def __init__(
+        self, engine: Engine, overload: str, on_result: Callable[[Result], None], on_end: Callable[[], None]
+    ) -> None:
         super().__init__(name="modrec_classifier", in_sig=[np.complex64], out_sig=None)
         self.worker = Worker(engine, on_result, self.fail, overload)
         self._on_end, self._is_live, self._needs_time = on_end, overload == "drop", False
@@ -89,7 +91,9 @@ class modulation_classifier(gr.hier_block2):
         overload: str = "wait",
         print_results: bool = False,
     ) -> None:
-        super().__init__("modrec_modulation_classifier", gr.io_signature(1, 1, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0))
+        super().__init__(
+            "modrec_modulation_classifier", gr.io_signature(1, 1, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0)
+        )
         engine = Engine(float(sample_rate_hz) or None, float(center_freq_hz) or None, model=Model(model, device))
         print(f"modrec: {engine.model}", file=sys.stderr)
         self._prints = print_results

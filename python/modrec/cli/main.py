@@ -56,7 +56,9 @@ def classify(
 
 
 @app.command()
-def demo(seed: Annotated[int, typer.Option(min=0, help="Picks the signals' data and noise.")] = 0, device: Device = "auto") -> None:
+def demo(
+    seed: Annotated[int, typer.Option(min=0, help="Picks the signals' data and noise.")] = 0, device: Device = "auto"
+) -> None:
     """Run a flowgraph on a simulated band, and print what was sent beside what was heard."""
     with _plain_errors():
         try:
@@ -72,7 +74,9 @@ def demo(seed: Annotated[int, typer.Option(min=0, help="Picks the signals' data 
 def train(
     recipe: Annotated[Path, typer.Argument(help="A recipe, such as recipes/wideband.toml.")],
     output: Annotated[Path, typer.Argument(help="A new folder for the model.")],
-    work: Annotated[Path, typer.Option(help="Keeps the examples and checkpoints; a second run resumes.")] = Path("work"),
+    work: Annotated[Path, typer.Option(help="Keeps the examples and checkpoints; a second run resumes.")] = Path(
+        "work"
+    ),
     device: Device = "auto",
 ) -> None:
     """Make a wideband model from synthetic signals."""

@@ -34,7 +34,13 @@ def print_summary(file: str, recording: Recording, summary: Summary) -> None:
         return "" if value is None else with_prefix(value, unit, digits, sign) if rate else f"{value:{sign}.{digits}g}"
 
     def seconds(samples: int) -> str:
-        return str(samples) if not rate else f"{samples / rate:.2f} s" if samples >= rate / 10 else f"{1e3 * samples / rate:.3g} ms"
+        return (
+            str(samples)
+            if not rate
+            else f"{samples / rate:.2f} s"
+            if samples >= rate / 10
+            else f"{1e3 * samples / rate:.3g} ms"
+        )
 
     if rate:
         place = f", centred on {with_prefix(centre, digits=9)}" if centre else ""
@@ -44,7 +50,9 @@ def print_summary(file: str, recording: Recording, summary: Summary) -> None:
     rows = []
     for row in summary.rows():
         result = row.typical
-        frequency = hertz(result.freq_hz, digits=7) if result.freq_hz else hertz(result.freq_offset_hz, digits=4, sign="+")
+        frequency = (
+            hertz(result.freq_hz, digits=7) if result.freq_hz else hertz(result.freq_offset_hz, digits=4, sign="+")
+        )
         figures = hertz(result.bandwidth_hz), f"{result.snr_db:.0f} dB", hertz(result.symbol_rate_hz, "Bd")
         timing = seconds(row.first.sample_start), seconds(row.num_samples), str(row.num_bursts)
         rows.append([frequency, _name(result), f"{result.confidence:.0%}", *figures, *timing])
@@ -62,6 +70,13 @@ def print_comparison(pairs: list[tuple[Truth, Result | None]], rate_hz: float) -
     rows = []
     for truth, result in pairs:
         heard = [_name(result), f"{result.confidence:.0%}", *figures(result)] if result else ["nothing"]
-        rows.append([f"{truth.sample_start / rate_hz:.1f}-{truth.sample_stop / rate_hz:.1f}", truth.label, *figures(truth), *heard])
+        rows.append(
+            [
+                f"{truth.sample_start / rate_hz:.1f}-{truth.sample_stop / rate_hz:.1f}",
+                truth.label,
+                *figures(truth),
+                *heard,
+            ]
+        )
     _print(["On, s", "Sent", "At, kHz", "Width", "SNR", "Heard", "Sure", "At, kHz", "Width", "SNR"], rows)
     print(f"heard {sum(bool(result and result.label == truth.label) for truth, result in pairs)} of {len(pairs)}")

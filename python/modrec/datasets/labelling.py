@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from modrec.frontend.band import Band
+from modrec.frontend.band import Band, wrap
+from modrec.frontend.grouping import CLIPPING_ORDERS
 from modrec.frontend.wideband import Candidate
 from modrec.records.labels import NOISE
 from modrec.records.truth import Truth
@@ -25,8 +26,13 @@ def label_of(candidate: Candidate, truths: Sequence[Truth]) -> str | None:
         shown = Band(seen.centre, min(1.5 * max(seen.width, 48 / length), 1))
         if not shown.overlap(band):
             # Sidelobes and splatter are noise. A harmonic is a true copy of the signal, and is left out.
-            sidelobe = shown.gap(band) < 2 * band.width and measured.power < 0.02 * power
-            unclear |= not (sidelobe or candidate.sighting.fills or measured.snr_db(seen) < 4 or truth.label == "CW")
+            copies = (
+                Band(wrap(order * band.centre), abs(order) * band.width) for order in (-1, 3, 9, *CLIPPING_ORDERS)
+            )
+            copied = any(shown.overlap(copy) for copy in copies) and measured.snr_db(seen) > 3
+            unclear |= (
+                copied or measured.power > 0.1 * power or measured.line is not None
+            ) and not candidate.sighting.fills
         elif power * share_of_time < 0.15 * measured.floor * seen.width + 0.1 * measured.power:
             unclear |= seen.width < 6 * band.width or truth.label == "AM"
         elif share_of_time > 0.25 and (label := _label_of_match(truth, band, shown, measured.power / power, length)):
@@ -39,10 +45,8 @@ def label_of(candidate: Candidate, truths: Sequence[Truth]) -> str | None:
 def _label_of_match(truth: Truth, band: Band, shown: Band, share_of_power: float, length: int) -> str | None:
     if truth.label == "CW":
         return "CW" if share_of_power > 0.3 else None
-    if truth.label in ("AM", "NBFM", "WBFM") and band.width * truth.sample_count < 12:
-        return "CW"  # the speaker was silent throughout
-    if truth.label == "AM" and shown.width < band.width / 8:
-        return "CW" if share_of_power > 0.5 else None  # the sidebands are lost in the noise
+    if truth.label in ("AM", "NBFM", "WBFM") and shown.width < band.width / 8:
+        return None  # a pause, or sidebands lost in the noise
     if truth.label in ("AM", "DSB", "SSB", "NBFM"):
         return truth.label if share_of_power > 0.15 and band.width * length > 40 else None
     if share_of_power > 0.35 and shown.width < 10 * band.width and band.width * length > 12:

@@ -13,7 +13,10 @@ def results_of(truth: Truth, results: Sequence[Result]) -> list[Result]:
     def matches(result: Result) -> bool:
         shared = min(result.sample_stop, truth.sample_stop) - max(result.sample_start, truth.sample_start)
         apart = abs(result.freq_offset_hz - truth.freq_offset_hz)
-        return shared > 0.5 * min(result.sample_count, truth.sample_count) and apart < max(result.bandwidth_hz, truth.bandwidth_hz) / 2
+        return (
+            shared > 0.5 * min(result.sample_count, truth.sample_count)
+            and apart < max(result.bandwidth_hz, truth.bandwidth_hz) / 2
+        )
 
     return [result for result in results if matches(result)]
 

@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 
 from gnuradio import blocks, gr
-
 from modrec.blocks.classifier import modulation_classifier
 from modrec.evaluation.matching import dominant, results_of
 from modrec.flowgraphs.running import run_to_end
@@ -33,7 +32,9 @@ def run_demo(seed: int, device: str) -> list[tuple[Truth, Result | None]]:
     """Return each signal that was sent, with what was heard in its place."""
     classifier = modulation_classifier(SAMPLE_RATE_HZ, device=device)
     emitters = [
-        Emitter(label, 1e3 * offset, 1e3 * width, snr_db, [(int(on * SAMPLE_RATE_HZ), int((off - on) * SAMPLE_RATE_HZ))])
+        Emitter(
+            label, 1e3 * offset, 1e3 * width, snr_db, [(int(on * SAMPLE_RATE_HZ), int((off - on) * SAMPLE_RATE_HZ))]
+        )
         for label, offset, width, snr_db, on, off in _SCHEDULE
     ]
     scene = render(emitters, int(DURATION_S * SAMPLE_RATE_HZ), SAMPLE_RATE_HZ, seed)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from gnuradio import blocks, gr
-
 from modrec.blocks.classifier import modulation_classifier
 from modrec.blocks.messages import RESULTS_PORT, from_message
 from modrec.records.result import Result

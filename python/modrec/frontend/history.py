@@ -24,6 +24,11 @@ class Baseband:
     def spectrum(self) -> np.ndarray:
         return fft.fft(self.samples, fft.next_fast_len(len(self.samples)))
 
+    def head(self, length: float) -> "Baseband":
+        """Return the first `length` input samples' worth, or all of it if that is nearly as much."""
+        count = int(length * self.rate)
+        return self if 1.5 * count > len(self.samples) else Baseband(self.samples[:count], self.centre, self.rate)
+
     def cut(self, band: Band, centre: float, rate: float) -> np.ndarray:
         """Return `band` alone, with `centre` moved to 0 Hz, at about `rate` samples for each input sample."""
         return fft.ifft(self.cut_spectrum(band, centre, rate), overwrite_x=True)

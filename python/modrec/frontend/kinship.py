@@ -17,7 +17,9 @@ def correlation(first: np.ndarray, second: np.ndarray) -> float:
 
 def scatter_of(first: np.ndarray, second: np.ndarray) -> float:
     """Return the correlation's standard deviation for independent series with these spectra (Bartlett's formula)."""
-    spectra = np.abs(fft.rfft(np.stack([first - first.mean(), second - second.mean()]), fft.next_fast_len(len(first)))) ** 2
+    spectra = (
+        np.abs(fft.rfft(np.stack([first - first.mean(), second - second.mean()]), fft.next_fast_len(len(first)))) ** 2
+    )
     spectra /= spectra.sum(1, keepdims=True) + 1e-300
     return float(np.sqrt(np.dot(*spectra) / 2))
 
@@ -34,8 +36,8 @@ class Kinship:
         start = min(max(self._busiest - length // 2, self._start), self._stop - length)
         return self._history.isolate(band, start, start + length)
 
-    def envelope_correlation(self, first: Band, second: Band) -> float:
-        """Return how two bands' powers move together, or 0 if chance explains it.
+    def envelope_correlation(self, first: Band, second: Band, trusted: bool = False) -> float:
+        """Return how two bands' powers move together, or 0 if chance explains it and they are not `trusted`.
 
         The tones of an FSK and the halves of a sweep give nearly -1, the sidebands of speech or pulses nearly 1.
         """
@@ -57,18 +59,38 @@ class Kinship:
         for smoothing in (1, 8):
             a, b = (ndimage.uniform_filter1d(power[:count].astype(float), smoothing) for power in powers)
             value = correlation(a, b)
-            if abs(value) > abs(best) and abs(value) > min(4 * scatter_of(a, b), 0.8):
+            if abs(value) > abs(best) and (trusted or abs(value) > min(4 * scatter_of(a, b), 0.8)):
                 best = value
         return best
 
-    def sideband_power(self, carrier: Band, width: float) -> float:
-        """Return the power within `width` that is mirrored about a carrier, as by AM or narrow FM; 0 if none shows."""
-        source = self._excerpt(Band(carrier.centre, width), 4 * _EXCERPT / width)
-        samples = source.cut(Band(carrier.centre, width), carrier.centre, 1.1 * width)
-        reference = source.cut(Band(carrier.centre, max(carrier.width, width / 100)), carrier.centre, 1.1 * width)
-        sidebands = (samples - reference) * np.exp(-1j * np.angle(reference))
-        squares = sidebands.real**2 - sidebands.imag**2
+    def sideband_power(self, carrier: Band, inner: float, outer: float) -> float:
+        """Return the power from `inner` to `outer` off a carrier that is mirrored about it, as by AM or narrow FM.
+
+        It is 0 unless it stands clear of chance.
+        """
+        band, rate = Band(carrier.centre, min(2 * outer, 1)), min(2.2 * outer, 1)
+        source = self._excerpt(band, 3 * _EXCERPT / band.width)
+        reference = source.cut(Band(carrier.centre, max(carrier.width, inner / 2)), carrier.centre, rate)
+        spectrum = source.cut_spectrum(band, carrier.centre, rate)
+        spectrum[np.abs(fft.fftfreq(len(spectrum), 1 / rate)) < inner] = 0
+        sidebands = fft.ifft(spectrum) * reference.conj() / (np.abs(reference) + np.float32(1e-30))
+        squares = sidebands.real.astype(float) ** 2 - sidebands.imag.astype(float) ** 2
         return abs(float(squares.mean())) if abs(squares.mean()) > 4.5 * squares.std() / len(squares) ** 0.5 else 0.0
+
+    def is_body_of(self, peak: Band, shelf: Band) -> bool:
+        """Tell whether a shelf and a peak on it are one signal, and not a signal in independent Gaussian noise.
+
+        Noise adds nothing to the fourth cumulant, whereas the rest of a keyed or FM signal lowers it.
+        """
+        source = self._excerpt(shelf, _EXCERPT / shelf.width)
+        count = int(1.5 * shelf.width * len(source.samples) / source.rate)
+        whole, top = (
+            np.abs(source.cut(b, shelf.centre, 1.5 * shelf.width)[:count]).astype(float) ** 2 for b in (shelf, peak)
+        )
+        rest = max(whole.mean() - top.mean(), 0)
+        change = ((whole - whole.mean()) ** 2 - whole.mean() ** 2) - ((top - top.mean()) ** 2 - top.mean() ** 2)
+        scatter = 2.5 * np.sqrt(rest * whole.mean() ** 3 / max(count / 1.5, 1))
+        return bool(change.mean() < -(0.1 * rest**2 + 3 * scatter))
 
     def is_mirror(self, band: Band) -> bool:
         """Tell whether `band` holds the conjugate of what is at the opposite frequency."""

@@ -23,6 +23,7 @@ class Measurement:
         occupied: Holds 95% of the power.
         sidebands: The same with a carrier line left out.
         modulation: The scale on which the network sees it.
+        line: The frequency of a line that holds much of the power, if there is one.
         passband: What was measured: the signal and the free space beside it.
         excerpt: The samples that were measured.
     """
@@ -32,6 +33,7 @@ class Measurement:
     occupied: Band
     sidebands: Band
     modulation: Band
+    line: float | None
     passband: Band
     power: float
     floor: float
@@ -42,7 +44,7 @@ class Measurement:
 
 
 def measure(history: History, sighting: Sighting) -> Measurement:
-    band = sighting.band
+    band, widened = sighting.band, False
     for _ in range(4):
         first, last = _choose_excerpt(history, sighting, band)
         passband = Band(band.centre, min(max(2 * band.width, 200 / (last - first)), 1)).within(sighting.room)
@@ -50,16 +52,28 @@ def measure(history: History, sighting: Sighting) -> Measurement:
         start, stop = sighting.start, sighting.stop
         if (first, last) == (start, stop) and (sighting.opens or sighting.closes):
             excerpt, start, stop = _trimmed(excerpt, sighting, band)
-        occupied, sidebands, modulation, power, floor = _spectral_figures(excerpt, passband, band, sighting.floor, sighting.has_sidebands)
+        occupied, sidebands, modulation, line, power, floor = _spectral_figures(
+            excerpt, passband, band, sighting.floor, sighting.has_sidebands
+        )
         # The detector's bins may be much wider than the signal: look again, closer and for longer.
-        if modulation.width > band.width / 3.5 or passband.width <= 300 / (last - first):
+        if modulation.width < band.width / 3.5 and passband.width > 300 / (last - first) and not widened:
+            band = modulation.scaled(1.3)
+        elif (
+            sidebands.width > max(1.25 * band.width, 0.62 * passband.width)
+            and passband.width > 1.5 * band.width
+            and sidebands.width < 0.88 * passband.width
+        ):
+            band, widened = sidebands.scaled(1.2), True  # or it saw only the loudest part
+        else:
             break
-        band = modulation.scaled(1.3)
-    return Measurement(start, stop, occupied, sidebands, modulation, passband, power, floor, excerpt)
+    return Measurement(start, stop, occupied, sidebands, modulation, line, passband, power, floor, excerpt)
 
 
 def _choose_excerpt(history: History, sighting: Sighting, band: Band) -> tuple[int, int]:
-    start, stop = sighting.clear or (min(sighting.start, max(sighting.onset, sighting.stop - int(_CONTEXT / band.width))), sighting.stop)
+    start, stop = sighting.clear or (
+        min(sighting.start, max(sighting.onset, sighting.stop - int(_CONTEXT / band.width))),
+        sighting.stop,
+    )
     start = max(start, history.start)
     length = int(EXCERPT / band.width)
     if stop - start <= length:
@@ -109,14 +123,15 @@ def _trimmed(excerpt: Baseband, sighting: Sighting, band: Band) -> tuple[Baseban
 
 def _spectral_figures(
     excerpt: Baseband, passband: Band, expected: Band, floor: float, has_sidebands: bool
-) -> tuple[Band, Band, Band, float, float]:
-    """Return the three bands of a `Measurement`, the power and the floor."""
+) -> tuple[Band, Band, Band, float | None, float, float]:
+    """Return the three bands of a `Measurement`, the line, the power and the floor."""
     count = len(excerpt.samples)
     # Short ramps keep a strong carrier's leakage off its faint sidebands.
     window = np.clip(np.minimum(np.arange(1, count + 1), np.arange(count, 0, -1)) / (count / 16), 0, 1)
     window = (window * window * (3 - 2 * window)).astype(np.float32)
     size = fft.next_fast_len(count)
-    density = np.abs(fft.fft(excerpt.samples * window, size)).astype(float) ** 2 / (np.dot(window, window) * excerpt.rate)
+    spectrum = fft.fft(excerpt.samples * window, size)
+    density = np.abs(spectrum).astype(float) ** 2 / (np.dot(window, window) * excerpt.rate)
     step = excerpt.rate / size
     each = max(int(passband.width / step / _NUM_GROUPS), 1)
     num_groups = max(min(int(passband.width / step), size) // each, 2)
@@ -140,18 +155,37 @@ def _spectral_figures(
 
     occupied = sidebands = modulation = holding(excess)
     peak = int(excess.argmax())
-    line = slice(max(peak - 2, 0), peak + 3)
-    if excess[line].sum() * width_each > 0.3 * power and num_groups >= 32:
+    centre, top = None, slice(max(peak - 2, 0), peak + 3)
+    share = excess[top].sum() * width_each / power
+    if (
+        share > 0.8
+        and each > 2
+        and _is_keyed(spectrum.take(first + (peak - 2) * each + np.arange(5 * each), mode="wrap"))
+    ):
+        modulation = occupied.hull(
+            Band(low_edge + (peak + 0.5) * width_each, 5 * width_each)
+        )  # no line, but a narrow signal
+    elif share > 0.3 and num_groups >= 32:
         rest = excess.copy()
-        rest[line] = np.median(excess[max(peak - 8, 0) : peak + 9])
-        centre = low_edge + (np.average(np.arange(num_groups)[line], weights=np.abs(excess[line]) + 1e-300) + 0.5) * width_each
+        rest[top] = np.median(excess[max(peak - 8, 0) : peak + 9])
+        centre = (
+            low_edge + (np.average(np.arange(num_groups)[top], weights=np.abs(excess[top]) + 1e-300) + 0.5) * width_each
+        )
         if rest.sum() > 4 * floor * np.sqrt(num_groups / each) + 0.05 * floor * num_groups:
             sidebands = holding(rest)
             # Sharp keying has such long tails that 95% would leave the network a few pulses to look at.
             modulation = holding(rest, 0.8).scaled(1.3).hull(Band(centre, 4 * width_each))
         elif has_sidebands:  # too faint to measure, but the detector saw them
             sidebands = modulation = Band(centre, expected.width)
-    return occupied, sidebands, modulation, power, floor
+    return occupied, sidebands, modulation, centre, power, floor
+
+
+def _is_keyed(bins: np.ndarray) -> bool:
+    """Tell whether the samples behind a few bins switch on and off several times."""
+    amplitude = np.abs(fft.ifft(bins))
+    return bool(
+        amplitude.std() > 0.45 * amplitude.mean() and np.count_nonzero(np.diff(amplitude > amplitude.mean())) > 6
+    )
 
 
 def _floor_beside(groups: np.ndarray, each: int, floor: float) -> float:

@@ -37,7 +37,10 @@ def find_patches(spectrograms: Spectrograms) -> list[Patch]:
     gain = np.ones(0, np.float32)
     for size in spectrograms.sizes:
         cells, rows, bins = spectrograms.power(size), 1, 1
-        for more_rows, more_bins in ((_CELL, _CELL), (4, 2)):
+        for more_rows, more_bins in (
+            (_CELL if len(cells) >= _CELL * NUM_SLICES or not len(gain) else 2, _CELL),
+            (4, 2),
+        ):
             if len(cells) < more_rows * NUM_SLICES:
                 break
             cells, rows, bins = _pool(cells, more_rows, more_bins), rows * more_rows, bins * more_bins

@@ -12,7 +12,7 @@ import numpy as np
 from modrec.frontend.band import Band, power_span
 from modrec.frontend.spectrograms import steps_of
 
-MAX_PARTS = 192
+MAX_PARTS = 640
 LINE_BINS = 4.5  # a steady tone's width through a Hann window, with some slack
 _SHELF_DB = 2.0  # how flat a shelf is
 
@@ -45,11 +45,17 @@ class Shelf:
 class Spectrum:
     """A power density spectrum, judged relative to `background` if one is given.
 
-    A shelf counts as a floor only where `is_noise_like` says so of its band.
+    `is_noise` is given a peak, the shelf under it and the shelf's density, and tells whether that is a floor.
     """
 
-    def __init__(self, density: np.ndarray, num_averages: float, is_noise_like: Callable[[Band], bool], background: np.ndarray | None = None) -> None:
-        self._is_noise_like = is_noise_like
+    def __init__(
+        self,
+        density: np.ndarray,
+        num_averages: float,
+        is_noise: Callable[[Band, Band, float], bool],
+        background: np.ndarray | None = None,
+    ) -> None:
+        self._is_noise, self._relative = is_noise, background is not None
         self._verdicts: list[tuple[Band, bool]] = []
         self.size, self.num_averages, self.density = len(density), num_averages, density
         self.background = np.ones_like(density) if background is None else background
@@ -65,6 +71,7 @@ class Spectrum:
         self._widths = np.concatenate([[widths[lowest] - half], widths[lowest + 1 :], widths[:lowest], [half]])
         self._levels = 10 * np.log10(np.concatenate([levels[lowest:], levels[: lowest + 1]]))
         self._edges = np.concatenate([[0], np.cumsum(self._widths)])
+        self._power = np.concatenate([[0], np.cumsum(self._widths * 10 ** (self._levels / 10))])
         self.parts: list[Part] = []
         self.shelves: list[Shelf] = []
         self._search()
@@ -85,8 +92,10 @@ class Spectrum:
         some = np.sort(self.background[bins[:: 1 + len(bins) // 64]])
         return float(some[len(some) // 2])
 
-    def _band(self, first_step: int, stop_step: int) -> Band:
-        low, high = (self._origin + self._edges[[first_step, stop_step]] - 0.5) / self.size - 0.5
+    def _band(self, first_step: int, stop_step: int, more_below: float = 0, more_beyond: float = 0) -> Band:
+        low, high = (
+            self._origin + self._edges[[first_step, stop_step]] + (-more_below, more_beyond) - 0.5
+        ) / self.size - 0.5
         return Band.between(float(low), float(high)) if high - low < 0.999 else Band(0.0, 1.0)
 
     def _summits(self) -> list[int]:
@@ -133,31 +142,56 @@ class Spectrum:
     def _is_floor(self, summit: int, level: float, first: int, stop: int) -> bool:
         """Tell a floor from the body of the signal that the summit crowns."""
         band = self._band(first, stop)
-        if band.width > 0.6 and self._levels[summit] > level + 12:
+        if level < self._levels[0] + 2 or (self._relative and level < 2):
             return True
+        # A receiver's passband is wide, or else it is all there is.
+        under = np.flatnonzero(self._levels < level - 5)
+        ground = self._band(
+            max(under[under < summit], default=-1) + 1, min(under[under > summit], default=len(self._levels))
+        )
+        if ground.width > 0.6 and self._levels[summit] > level + 12:
+            return True
+        if ground.width < 0.35 and self._power[stop] - self._power[first] < 0.8 * self._power[-1]:
+            return False
         verdict = next((verdict for seen, verdict in self._verdicts if seen.likeness(band) > 0.8), None)
         if verdict is None:
-            verdict = self._is_noise_like(band)
+            under = np.flatnonzero(self._levels < level + 2)
+            peak = self._band(max(under[under < summit], default=first) + 1, min(under[under > summit], default=stop))
+            verdict = self._is_noise(peak, band, 10 ** (level / 10) * self.background_in(band.bins(self.size)))
             self._verdicts.append((band, verdict))
-        return verdict or (level < self._levels[0] + 3 and self._levels[summit] > level + 6)
+        return verdict
 
     def _search(self) -> None:
         summits = self._summits()
         valleys = [a + int(self._levels[a:b].argmin()) for a, b in zip(summits, summits[1:], strict=False)]
         limits = [0, *valleys, len(self._levels) - 1]
-        above = np.concatenate([[0], np.cumsum(self._widths * 10 ** (self._levels / 10))])
+        above = self._power
         strength = [
             above[high] - above[low + 1] - (self._edges[high] - self._edges[low + 1]) * 10 ** (self._levels[low] / 10)
             for low, high in zip(limits, limits[1:], strict=False)
         ]
         lowest = float(self._levels[0])
+        shelves: list[tuple[float, int, int]] = []
         for number in np.argsort(strength[: len(summits)])[::-1][:MAX_PARTS]:
             summit, low, high = summits[number], limits[number], limits[number + 1]
-            shelves = self._shelves_under(summit)
-            floor_db = shelves[0][0] if shelves else lowest
+            # Most peaks stand on the same floor as the one before.
+            foot = max(self._levels[low], self._levels[high])
+            if not (shelves and shelves[0][1] <= low < high < shelves[0][2] and abs(foot - shelves[0][0]) < 1):
+                shelves = self._shelves_under(summit)
+            floor_db = (
+                shelves[0][0]
+                if shelves
+                else lowest
+                if not self._relative
+                else min(max(lowest, 0), self._levels[summit] - 3)
+            )
             under = np.flatnonzero(self._levels[low : high + 1] < floor_db + 1.0) + low
             first, stop = max(under[under < summit], default=low) + 1, min(under[under > summit], default=high)
-            self._add_part(self._band(first, stop), floor_db)
+            # A valley that stays above the floor is shared with the peak beyond it.
+            below, beyond = (
+                self._widths[step] / 2 * (self._levels[step] >= floor_db + 1.0) for step in (first - 1, stop)
+            )
+            self._add_part(self._band(first, stop, below, beyond), floor_db)
             for depth, (level, first, stop) in enumerate(shelves):
                 below = shelves[depth + 1][0] if depth + 1 < len(shelves) else lowest
                 self._add_shelf(self._band(first, stop), level, below)

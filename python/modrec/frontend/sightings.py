@@ -46,13 +46,15 @@ def sightings_of(signals: list[Found], window_start: int, window_stop: int) -> l
     sightings = []
     for found in signals:
         group = found.group
-        close = [other for other in signals if other is not found and other.group.band.gap(group.band) < group.band.width]
+        close = [
+            other for other in signals if other is not found and other.group.band.gap(group.band) < 4 * group.band.width
+        ]
         for start, stop in found.activity.spans:
             others = [other for other in close if other.covers(start, stop)]
             inside = [other for other in others if other.group.core.overlap(group.core) > 0 and not other.fills]
             notches = tuple(other.group.band.scaled(1.5) for other in inside if _intrudes(other, found))
             crossing = [span for other in inside if not other.steady for span in other.activity.spans]
-            clear = _longest_clear(start, stop, crossing, group.band) if found.steady else None
+            clear = _longest_clear(start, stop, crossing, group.band) if found.steady and not found.busy else None
             sightings.append(
                 Sighting(
                     *(start, stop, group.band, _room(found, others), group.floor, group.power),
@@ -76,7 +78,9 @@ def _room(found: Found, others: list[Found]) -> Band:
         if other.fills or other.group.core.gap(found.group.core) <= 0 or other.group.power < 0.01 * found.group.power:
             continue
         there = wrap(other.group.band.centre - band.centre)
-        edge = band.width / 2 + max(other.group.band.gap(band), 0) * (0.3 if other.group.power > found.group.power else 0.7)
+        edge = band.width / 2 + max(other.group.band.gap(band), 0) * (
+            0.3 if other.group.power > found.group.power else 0.7
+        )
         low, high = (low, min(high, edge)) if there > 0 else (max(low, -edge), high)
     return Band.between(band.centre + low, band.centre + high)
 
@@ -131,7 +135,12 @@ class Strands:
             ended = last or now - pending.stop > pending.max_gap
             due = self._interval
             if pending.start == pending.onset:  # a fast signal's first result comes early, a slow one's late
-                due = int(min(max(min(due, 3000 / pending.band.width), 150 / pending.band.width, self._hop), self._longest_wait))
+                due = int(
+                    min(
+                        max(min(due, 3000 / pending.band.width), 150 / pending.band.width, self._hop),
+                        self._longest_wait,
+                    )
+                )
             if ended:
                 self._open.remove(strand)
             elif length < due:
@@ -148,7 +157,8 @@ class Strands:
             return new
         known = self._released + [strand.pending for strand in self._open if strand.pending.start < fresh]
         done = max(
-            (old.stop for old in known if old.start < new.stop and old.stop <= fresh and _same_place(old, new)), default=0
+            (old.stop for old in known if old.start < new.stop and old.stop <= fresh and _same_place(old, new)),
+            default=0,
         )
         if done <= new.start:
             return new if new.stop > fresh - 8 / new.band.width else None
@@ -178,5 +188,12 @@ def _extended(old: Sighting, new: Sighting) -> Sighting:
     stale = old.stop - old.start < 0.2 * (new.stop - old.start)
     shape = new if stale or new.band.width > 0.7 * old.band.width else old
     return replace(
-        shape, start=old.start, stop=new.stop, opens=old.opens, closes=new.closes, clear=new.clear, strand=old.strand, onset=old.onset
+        shape,
+        start=old.start,
+        stop=new.stop,
+        opens=old.opens,
+        closes=new.closes,
+        clear=new.clear,
+        strand=old.strand,
+        onset=old.onset,
     )

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from modrec.frontend.band import Band
-from modrec.frontend.clock import Clock, find_clock, find_staggered_clock
+from modrec.frontend.clock import Clock, edge_power, find_clock, frequency_jumps, smoothed
 from modrec.frontend.measurement import Measurement
 from modrec.frontend.sightings import Sighting
 from modrec.signals.shaping import raised_cosine
@@ -30,10 +30,9 @@ SIGNED_LEVELS = (1, 2, 4, 5)
 
 @dataclass(frozen=True)
 class Views:
-    """The network's inputs, and each kind of symbol clock, in symbols for each input sample."""
+    """The network's inputs, and how much signal they show: its duration times its bandwidth."""
 
     arrays: dict[str, np.ndarray]
-    clocks: dict[str, Clock]
     time_bandwidth: float
 
 
@@ -41,7 +40,9 @@ def make_views(measurement: Measurement, sighting: Sighting) -> Views:
     excerpt = measurement.excerpt
     duration = len(excerpt.samples) / excerpt.rate
     band = Band(measurement.modulation.centre, min(max(measurement.modulation.width, MIN_TIME_BANDWIDTH / duration), 1))
-    spectrum = excerpt.cut_spectrum(band.scaled(1.5).within(measurement.passband), band.centre, OVERSAMPLING * band.width)
+    spectrum = excerpt.cut_spectrum(
+        band.scaled(1.5).within(measurement.passband), band.centre, OVERSAMPLING * band.width
+    )
     rate = len(spectrum) * excerpt.rate / len(excerpt.spectrum)
     spectrum /= np.abs(spectrum).max() + np.float32(1e-38)
     whole = fft.ifft(spectrum)[: max(round(duration * rate), 16)]
@@ -50,31 +51,34 @@ def make_views(measurement: Measurement, sighting: Sighting) -> Views:
 
     amplitude = np.abs(x)
     turns = np.concatenate([x[1:] * x[:-1].conj(), x[-1:] * x[-2:-1].conj()])
-    frequencies = [np.angle(_smoothed(turns, length)) for length in (2, 5, 14)]
+    frequencies = [np.angle(smoothed(turns, length)) for length in (2, 5, 14)]
     padded = fft.fft(x, max(1 << (len(x) - 1).bit_length(), 256))
-    edge_power = np.abs(fft.ifft(padded * _band_edges(len(padded)))[: len(x)]) ** 2
+    edges = edge_power(padded, 0.5 / OVERSAMPLING)[: len(x)]
     strength = np.minimum(amplitude, 1)
-    jumps = np.stack([_jumps(f, lag) * strength for f, lag in zip(frequencies, (1, 2, 5), strict=True)])
-    linear = find_clock(edge_power[None], 0.02, 0.5)
-    keyed = find_clock(jumps, 0.008, 0.5)
-    if keyed.evidence < 100:  # narrow FSK has its clock near the top of the band, where it shows in the frequency itself
-        keyed = max(keyed, find_clock(frequencies[0][None] ** 2, 0.2, 0.5), key=lambda clock: clock.evidence)
+    limited = turns / (np.abs(turns) + np.float32(0.3))
+    jumps = np.stack([frequency_jumps(limited, lag) for lag in (1, 2, 5)])
+    linear = find_clock(edges[None], 0.04, 0.5, (0.8 / OVERSAMPLING, 0.5))
+    keyed = find_clock(jumps, 0.012, 0.5)
 
     squared = x * x / (np.sqrt(amplitude) + np.float32(1e-6))
     fourth = squared * squared / (amplitude + np.float32(1e-6))
     eighth = fourth * fourth / (amplitude**2 + np.float32(1e-6))
     powers = np.abs(fft.fft(np.stack([x, squared, fourth, eighth]), len(padded))) ** 2
-    features = np.stack([amplitude, edge_power, frequencies[0] * strength, jumps[1]])
+    features = np.stack([amplitude, edges, frequencies[0] * strength, jumps[1]])
     feature_powers = np.abs(fft.rfft(features - features.mean(1, keepdims=True), len(padded))) ** 2
-    lines = [_pooled(fft.fftshift(powers, -1)), _on_log_axis(feature_powers, 2000), _autocorrelation(spectrum, len(whole))]
+    lines = [
+        _pooled(fft.fftshift(powers, -1)),
+        _on_log_axis(feature_powers, 2000),
+        _autocorrelation(spectrum, len(whole)),
+    ]
 
-    levels = [_histogram(_smoothed(amplitude, 3), 0, 2.6)]
+    levels = [_histogram(smoothed(amplitude, 3), 0, 2.6)]
     levels += [_histogram(f, -1.8, 1.8, strength**2) for f in frequencies[1:]]
     levels += [*_linear_levels(padded, len(x), linear), _frequency_levels(turns, jumps[1], keyed)]
     time_bandwidth = len(whole) / OVERSAMPLING
     facts = [
         np.clip(measurement.snr_db(band), -10, 40) / 20,
-        np.log(time_bandwidth / 500) / 2,
+        np.log(len(x) / OVERSAMPLING / 500) / 2,
         np.log(measurement.occupied.width / band.width) / 3,
         sighting.opens and sighting.closes,
         sighting.fills,
@@ -90,9 +94,7 @@ def make_views(measurement: Measurement, sighting: Sighting) -> Views:
         "levels": np.stack(levels),
         "facts": np.array(facts),
     }
-    found = {"linear": linear, "frequency": keyed, "staggered": find_staggered_clock(powers[1])}
-    clocks = {kind: Clock(clock.rate * rate, clock.evidence) for kind, clock in found.items()}
-    return Views({name: array.astype(np.float32) for name, array in arrays.items()}, clocks, time_bandwidth)
+    return Views({name: array.astype(np.float32) for name, array in arrays.items()}, time_bandwidth)
 
 
 def _liveliest(x: np.ndarray, length: int) -> np.ndarray:
@@ -102,22 +104,6 @@ def _liveliest(x: np.ndarray, length: int) -> np.ndarray:
     change = np.cumsum(np.abs(x[1:] - x[:-1]), dtype=float)
     first = int(np.argmax(change[length - 1 :] - change[: len(change) - length + 1]))
     return x[first : first + length]
-
-
-def _smoothed(values: np.ndarray, length: int) -> np.ndarray:
-    return np.convolve(values, np.full(length, 1 / length, np.float32), "same")
-
-
-def _jumps(frequency: np.ndarray, lag: int) -> np.ndarray:
-    jumps = np.zeros_like(frequency)
-    jumps[lag:-lag] = np.abs(frequency[2 * lag :] - frequency[: -2 * lag])
-    return np.minimum(jumps, 2.5)
-
-
-@cache
-def _band_edges(size: int) -> np.ndarray:
-    """Return a filter that favours the band's edges, where a linear modulation's clock comes from."""
-    return (np.minimum(np.abs(fft.fftfreq(size)) * 2 * OVERSAMPLING, 1) ** 3).astype(np.float32)
 
 
 def _log_scaled(powers: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -159,7 +145,7 @@ def _histogram(values: np.ndarray, low: float, high: float, weights: np.ndarray 
 
 def _linear_levels(spectrum: np.ndarray, count: int, clock: Clock) -> list[np.ndarray]:
     """Return histograms of amplitude and phase step after a matched filter, at the symbol instants."""
-    size, rate = len(spectrum), clock.rate if clock.evidence > 9 else 1 / OVERSAMPLING
+    size, rate = len(spectrum), clock.rate if clock.evidence > 12 else 1 / OVERSAMPLING
     filtered = spectrum * np.sqrt(raised_cosine(fft.fftfreq(size, rate), 0.35)).astype(np.float32)
     fine = fft.ifft(np.concatenate([filtered[: size // 2], np.zeros(3 * size, np.complex64), filtered[size // 2 :]]))
     first = Clock(rate, 0).first_peak(np.abs(fine[: 4 * count : 4]) ** 2)
@@ -175,10 +161,12 @@ def _frequency_levels(turns: np.ndarray, jumps: np.ndarray, clock: Clock) -> np.
     """Return a histogram of the frequency in the middle of each symbol."""
     period = 1 / clock.rate
     middles = np.arange(clock.first_peak(jumps) + period / 2 - 0.5, len(turns) - 1, period)
-    phase = np.cumsum(np.angle(_smoothed(turns, max(int(period / 4), 1) | 1)), dtype=float)
+    phase = np.cumsum(np.angle(smoothed(turns, max(int(period / 4), 1) | 1)), dtype=float)
     time = np.arange(len(phase)) + 0.5
     half = 0.35 * period
-    return _histogram((np.interp(middles + half, time, phase) - np.interp(middles - half, time, phase)) / (2 * half), -1.8, 1.8)
+    return _histogram(
+        (np.interp(middles + half, time, phase) - np.interp(middles - half, time, phase)) / (2 * half), -1.8, 1.8
+    )
 
 
 def _slow(amplitude: np.ndarray, turns: np.ndarray) -> np.ndarray:

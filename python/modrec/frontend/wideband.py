@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from modrec.frontend.band import wrap
 from modrec.frontend.detection import Detector
 from modrec.frontend.history import History
 from modrec.frontend.measurement import Measurement, measure
@@ -32,12 +33,13 @@ class Candidate:
 
     @property
     def is_line_at_zero(self) -> bool:
-        """Whether nearly all its power is a line at 0 Hz that was not seen to start or stop, as a DC offset's is."""
-        if self.sighting.onset > 0 or self.sighting.closes or not self.sighting.band.holds(0):
+        """Whether much of its power is a line at 0 Hz that was not seen both to start and to stop, like a DC offset."""
+        measured = self.measurement
+        if measured.line is None or (self.sighting.onset > 0 and self.sighting.closes):
             return False
-        occupied, excerpt = self.measurement.occupied, self.measurement.excerpt
-        resolution = max(excerpt.rate / len(excerpt.samples), self.measurement.passband.width / 256)
-        return occupied.width < 8 * resolution and abs(occupied.centre) < 2 * resolution
+        return abs(wrap(measured.line)) < max(
+            measured.excerpt.rate / len(measured.excerpt.samples), measured.passband.width / 128
+        )
 
     @cached_property
     def views(self) -> Views:

@@ -13,7 +13,10 @@ from modrec.records.tuning import Tuning
 
 
 def classify(
-    samples: np.ndarray, sample_rate_hz: float | None = None, center_freq_hz: float | None = None, model: Model | None = None
+    samples: np.ndarray,
+    sample_rate_hz: float | None = None,
+    center_freq_hz: float | None = None,
+    model: Model | None = None,
 ) -> list[Result]:
     """Name every signal in an array of complex or real samples."""
     engine = Engine(sample_rate_hz, center_freq_hz, model=model)

@@ -7,6 +7,8 @@ import numpy as np
 from modrec.models.bundle import Bundle
 from modrec.records.labels import NOISE, UNKNOWN
 
+_ODD_FAMILY = 0.05
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -35,12 +37,17 @@ class Decider:
             family = self._families.get(label, UNKNOWN)
             by_family[family] = by_family.get(family, 0) + value
 
-        family = max(by_family, key=by_family.__getitem__)
+        # An odd signal still gets its nearest family, with a confidence to match, unless it is like none.
+        family = max(by_family, key=lambda family: by_family[family] * (_ODD_FAMILY if family == UNKNOWN else 1))
         modes = [label for label, own in self._families.items() if family in (own, UNKNOWN)]
         label = max(modes, key=probabilities.__getitem__)
         confidence, oddness = probabilities[label], probabilities.get(UNKNOWN, 0.0)
         most_distant, most_odd = self._head.limits
-        if family == UNKNOWN or oddness > most_odd or self._head.distance(embedding, self._labels.index(label)) > most_distant:
+        if (
+            family == UNKNOWN
+            or oddness > most_odd
+            or self._head.distance(embedding, self._labels.index(label)) > most_distant
+        ):
             # Past either limit the named mode is no longer the better bet, whatever the head's own figure.
             label, confidence = UNKNOWN, max(oddness, 0.5)
         return Decision(label, min(confidence, 1.0), family, min(by_family[family], 1.0), noise, probabilities)

@@ -69,7 +69,9 @@ class Engine:
         """Take complex or real samples, full scale 1, and return the results that they complete."""
         samples = np.asarray(samples)
         if samples.ndim != 1 or samples.dtype.kind not in "cf":
-            raise ModrecError(f"samples are {samples.dtype} of shape {samples.shape}; they must be one row of complex or float")
+            raise ModrecError(
+                f"samples are {samples.dtype} of shape {samples.shape}; they must be one row of complex or float"
+            )
         if not len(samples):
             return []
         if self._stretch is None:
@@ -111,7 +113,10 @@ class Engine:
         results = []
         for verdict in verdicts:
             seen, decision = verdict.observation, verdict.decision
-            band, symbol_rate = seen.band_as(decision.label), seen.symbol_rate_as(decision.label, decision.family)
+            band, symbol_rate = (
+                seen.band_as(decision.label),
+                seen.symbol_rate if seen.decision.family == decision.family else None,
+            )
             whole = Result(
                 label=decision.label,
                 confidence=round(decision.confidence, 4),
@@ -125,7 +130,9 @@ class Engine:
                 snr_db=round(10 * math.log10(seen.power / (seen.floor * band.width)), 2),
                 power_dbfs=round(10 * math.log10(seen.power), 2),
                 symbol_rate_hz=symbol_rate and _figures(symbol_rate * rate, 5),
-                freq_hz=None if centre is None or not self.tuning.sample_rate_hz else round(centre + band.centre * rate, 2),
+                freq_hz=None
+                if centre is None or not self.tuning.sample_rate_hz
+                else round(centre + band.centre * rate, 2),
                 time=None,
                 model=self.model.version,
             )

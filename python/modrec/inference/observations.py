@@ -1,17 +1,18 @@
 """Classifies a hop's candidates, and keeps those that are signals in their own right."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from modrec.frontend.band import Band
-from modrec.frontend.clock import MIN_EVIDENCE, Clock
+from modrec.frontend.symbol_rate import symbol_rate
 from modrec.frontend.wideband import Candidate
 from modrec.inference.decisions import Decider, Decision
 from modrec.inference.runtimes import Runtime
 from modrec.records.labels import UNKNOWN
 
 MIN_SNR_DB = 0.0
+MIN_ENERGY_DB = 21.0
 _MOST_NOISE = 0.25  # the probability of noise above which nothing is reported
 _MOST_NOISE_ON_SHELF = 0.05  # stricter for a shelf, which every empty band offers once a second
 
@@ -30,17 +31,12 @@ class Observation:
     power: float
     floor: float
     time_bandwidth: float
-    clocks: dict[str, Clock]
     embedding: np.ndarray
     decision: Decision
+    symbol_rate: float | None = None
 
     def band_as(self, label: str) -> Band:
         return self.sidebands if label == "AM" else self.occupied
-
-    def symbol_rate_as(self, label: str, family: str) -> float | None:
-        kind = {"ask": "linear", "psk": "linear", "qam": "linear", "fsk": "frequency"}.get(family)
-        clock = self.clocks.get("staggered" if label == "OQPSK" else kind or "")
-        return clock.rate if clock and clock.evidence >= MIN_EVIDENCE else None
 
 
 class Observer:
@@ -55,7 +51,9 @@ class Observer:
         self._open = open_strands
         earliest = min((candidate.sighting.start for candidate in candidates), default=0)
         self._hosts = [
-            host for host in self._hosts if host.strand not in renewed and (host.strand in self._open or host.stop > earliest)
+            host
+            for host in self._hosts
+            if host.strand not in renewed and (host.strand in self._open or host.stop > earliest)
         ][-512:]
         waiting = sorted(candidates, key=lambda candidate: -candidate.sighting.energy)
         observations = []
@@ -70,7 +68,12 @@ class Observer:
             for candidate, embedding in zip(wave, embeddings, strict=True):
                 observation = _observation(candidate, embedding, self._decider.decide(embedding))
                 if self._is_signal(candidate, observation):
-                    observations.append(observation)
+                    decision = observation.decision
+                    observations.append(
+                        replace(
+                            observation, symbol_rate=symbol_rate(candidate.measurement, decision.label, decision.family)
+                        )
+                    )
                     self._hosts.append(observation)
             waiting = later
         return observations
@@ -80,10 +83,16 @@ class Observer:
         for host in self._overlapping(sighting.start, sighting.stop, sighting.band):
             inside = host.extent.overlap(sighting.band) > 0.6 * sighting.band.width
             stands_out = sighting.power / sighting.band.width > 10 * host.power / host.occupied.width
-            if inside and sighting.power < 2 * host.power and not stands_out:
+            if (
+                inside
+                and sighting.power < _most_power_within(host)
+                and not (stands_out and not _is_part(sighting.band, host))
+            ):
                 return False
         measured = candidate.measurement
-        return sighting.fills or measured.snr_db(measured.occupied) >= MIN_SNR_DB
+        # In decibels, the energy over the noise density: below this there is nothing to tell a mode from.
+        energy_db = measured.snr_db(Band(0, 1 / (measured.stop - sighting.onset)))
+        return sighting.fills or (measured.snr_db(measured.occupied) >= MIN_SNR_DB and energy_db >= MIN_ENERGY_DB)
 
     def _is_signal(self, candidate: Candidate, new: Observation) -> bool:
         decision, fills = new.decision, candidate.sighting.fills
@@ -95,10 +104,14 @@ class Observer:
             return False
         distinct = decision.family_confidence > 0.9 and decision.family != UNKNOWN and new.time_bandwidth > 150
         for host in self._overlapping(new.start, new.stop, new.occupied):
-            if host.decision.family == decision.family and (fills or new.power < 2 * host.power) and host.extent.overlap(new.occupied) > 0.5 * min(host.extent.width, new.occupied.width):
+            if (
+                host.decision.family == decision.family
+                and (fills or new.power < 2 * host.power)
+                and host.extent.overlap(new.occupied) > 0.5 * min(host.extent.width, new.occupied.width)
+            ):
                 return False
             inside = host.extent.overlap(new.occupied) > 0.6 * new.occupied.width
-            if inside and new.power < 2 * host.power and not distinct:
+            if inside and new.power < _most_power_within(host) and not distinct:
                 return False
         return True
 
@@ -106,9 +119,19 @@ class Observer:
         return [
             host
             for host in self._hosts
-            if (stop if host.strand in self._open else min(host.stop, stop)) - max(host.start, start) > 0.5 * (stop - start)
+            if (stop if host.strand in self._open else min(host.stop, stop)) - max(host.start, start)
+            > 0.5 * (stop - start)
             and host.extent.overlap(band)
         ]
+
+
+def _most_power_within(host: Observation) -> float:
+    """Return the most power that a piece of `host` can have. The peaks of a busy wide signal far exceed its mean."""
+    return host.power * (20 if host.occupied.width > 0.5 else 2)
+
+
+def _is_part(band: Band, host: Observation) -> bool:
+    return band.width > 0.25 * host.occupied.width
 
 
 def _may_host(strong: Candidate, weak: Candidate) -> bool:
@@ -121,5 +144,5 @@ def _observation(candidate: Candidate, embedding: np.ndarray, decision: Decision
     extent = measured.occupied.hull(measured.modulation).scaled(1.2)
     return Observation(
         *(measured.start, measured.stop, sighting.strand, not sighting.closes, measured.occupied, measured.sidebands),
-        *(extent, measured.power, measured.floor, views.time_bandwidth, views.clocks, embedding, decision),
+        *(extent, measured.power, measured.floor, views.time_bandwidth, embedding, decision),
     )

@@ -54,7 +54,11 @@ class Tracks:
             self._add(observation)
         verdicts = []
         for track in self._tracks:
-            undecided = track.is_voice or track.decision.family in ("am", "fm") or (track.decision.label == "CW" and track.last.lasting)
+            undecided = (
+                track.is_voice
+                or track.decision.family in ("am", "fm")
+                or (track.decision.label == "CW" and track.last.lasting)
+            )
             if track.held and (last or not undecided or now - track.born >= _HOLD_S * self._second):
                 verdicts += self._release(track)
         alive = [track for track in self._tracks if track.held or now - track.last.stop < _MEMORY_S * self._second]
@@ -71,7 +75,7 @@ class Tracks:
         speaks = new.decision.label in VOICE_MODES
         if speaks and track.decision.label == "CW":
             track.total, track.weight = 0.0, 0.0
-        if not track.is_voice or new.decision.family in ("am", "fm") or not track.weight:
+        if not track.is_voice or new.decision.label != "CW" or not track.weight:
             keep, weight = (0.98 if track.is_voice else 0.8), min(new.time_bandwidth, 3300)
             track.total, track.weight = keep * track.total + weight * new.embedding, keep * track.weight + weight
             track.decision = self._decider.decide(np.asarray(track.total) / track.weight)
@@ -97,7 +101,12 @@ class Tracks:
         if new.start - track.last.stop < _PAUSE_S * self._second:
             # Speech changes its spectrum with every syllable, and leaves a bare carrier in a pause.
             suppressed = {own.label, held.label} & {"SSB", "DSB"} and new.sidebands.width < 4 * track.band.width
-            vague = own.family in ("am", "fm", "tone", UNKNOWN) or own.family_confidence < 0.9 or new.time_bandwidth < 500
+            vague = (
+                own.family in ("am", "fm", "tone", UNKNOWN)
+                or own.label == UNKNOWN
+                or own.family_confidence < 0.8
+                or new.time_bandwidth < 100
+            )
             if track.is_voice and vague and (continues or centred or suppressed):
                 return 1 + continues + likeness
             quiet = held.label == "CW" or track.weight < 500

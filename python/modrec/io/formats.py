@@ -20,7 +20,9 @@ class SampleFormat:
         """Read a SigMF datatype. The byte order may be left out, and `s` may stand for `i`, as in `cs16`."""
         match = re.fullmatch(r"([cr])(f32|f64|[ius](?:8|16|32))(?:_([lb])e)?", name.lower())
         if not match:
-            raise ModrecError(f"{name!r} is not a sample format; use cu8, ci8, ci16, cf32, rf32 or another SigMF datatype")
+            raise ModrecError(
+                f"{name!r} is not a sample format; use cu8, ci8, ci16, cf32, rf32 or another SigMF datatype"
+            )
         return cls(match[1] == "c", match[2][0].replace("s", "i"), int(match[2][1:]), match[3] == "b")
 
     @property

@@ -8,7 +8,10 @@ from modrec.records.tuning import Tuning
 from modrec.records.units import parse_hertz
 
 _FORMAT_OF_SUFFIX = {
-    **{name: name for name in ("cu8", "cs8", "ci8", "cu16", "cs16", "ci16", "cs32", "ci32", "cf32", "cf64", "rf32", "ri16")},
+    **{
+        name: name
+        for name in ("cu8", "cs8", "ci8", "cu16", "cs16", "ci16", "cs32", "ci32", "cf32", "cf64", "rf32", "ri16")
+    },
     **{"cfile": "cf32", "fc32": "cf32", "sc16": "ci16", "sc8": "ci8"},
     # Universal Radio Hacker counts the bits of I and Q together.
     **{"complex": "cf32", "complex16u": "cu8", "complex16s": "ci8", "complex32u": "cu16", "complex32s": "ci16"},

@@ -32,7 +32,9 @@ def open_recording(
     if not recording.num_samples:
         raise ModrecError("it holds no samples")
     given = Tuning(sample_rate_hz, center_freq_hz)
-    extents = [replace(extent, tuning=extent.tuning and extent.tuning.overridden(given)) for extent in recording.extents]
+    extents = [
+        replace(extent, tuning=extent.tuning and extent.tuning.overridden(given)) for extent in recording.extents
+    ]
     return replace(recording, extents=extents)
 
 

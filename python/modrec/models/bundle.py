@@ -101,7 +101,15 @@ def _export(network: Compact) -> bytes:
     assert program is not None
     model = program.model_proto
     # The exporter notes each node's source file and line, which would put local paths into the bundle.
-    for item in (model, model.graph, *model.graph.node, *model.graph.input, *model.graph.output, *model.graph.value_info, *model.graph.initializer):
+    for item in (
+        model,
+        model.graph,
+        *model.graph.node,
+        *model.graph.input,
+        *model.graph.output,
+        *model.graph.value_info,
+        *model.graph.initializer,
+    ):
         del item.metadata_props[:]
     return model.SerializeToString()
 
@@ -115,7 +123,9 @@ def save_bundle(
         _WEIGHTS: safe_torch.save(weights),
         _ONNX: _export(network.eval()),
         _HEAD: safe_numpy.save(asdict(head)),
-        _EMBEDDINGS: safe_numpy.save({"embeddings": embeddings.astype(np.float16), "targets": targets.astype(np.int16)}),
+        _EMBEDDINGS: safe_numpy.save(
+            {"embeddings": embeddings.astype(np.float16), "targets": targets.astype(np.int16)}
+        ),
     }
     sha256 = {file: hashlib.sha256(data).hexdigest() for file, data in files.items()}
     manifest = Manifest(

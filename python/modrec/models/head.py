@@ -60,14 +60,18 @@ def fit_head(embeddings: np.ndarray, targets: np.ndarray, labels: Sequence[str],
     count, size = embeddings.shape
     projection = np.random.default_rng(seed).standard_normal((size + 1, _NUM_FEATURES)) / np.sqrt(size)
     features, one_hot = _features(embeddings, projection), np.eye(len(labels))[targets]
-    solved = linalg.solve(features.T @ features + _RIDGE * count * np.eye(features.shape[1]), features.T, assume_a="pos")
+    solved = linalg.solve(
+        features.T @ features + _RIDGE * count * np.eye(features.shape[1]), features.T, assume_a="pos"
+    )
     weights = solved @ one_hot
 
     # Calibrate on leave-one-out scores, which ridge regression gives in closed form.
     leverage = np.einsum("ij,ji->i", features, solved)[:, None]
     linked = _link((features @ weights - leverage * one_hot) / (1 - leverage))
     calibration = optimize.minimize(
-        lambda mix: -special.log_softmax(linked @ mix, 1)[np.arange(count), targets].mean(), [3.0, 0.5], bounds=[(0, 40)] * 2
+        lambda mix: -special.log_softmax(linked @ mix, 1)[np.arange(count), targets].mean(),
+        [3.0, 0.5],
+        bounds=[(0, 40)] * 2,
     ).x
     probabilities = special.softmax(linked @ calibration, 1)
 
@@ -81,7 +85,10 @@ def fit_head(embeddings: np.ndarray, targets: np.ndarray, labels: Sequence[str],
     known = np.isin(targets, modes)
     named = np.array(modes)[probabilities[:, modes].argmax(1)]
     distances = np.concatenate(
-        [np.linalg.norm((embeddings[known & (named == mode)] - means[mode]) @ whitening[mode], axis=1) for mode in modes]
+        [
+            np.linalg.norm((embeddings[known & (named == mode)] - means[mode]) @ whitening[mode], axis=1)
+            for mode in modes
+        ]
     )
     oddness = probabilities[known, labels.index(UNKNOWN)] if UNKNOWN in labels else np.ones(1)
     limits = [np.quantile(score, 1 - _FALSE_UNKNOWN) for score in (distances, oddness)]

@@ -34,7 +34,11 @@ class Result:
         return asdict(self)
 
     def __str__(self) -> str:
-        place = with_prefix(self.freq_hz, digits=7) if self.freq_hz else with_prefix(self.freq_offset_hz, digits=4, sign="+")
+        place = (
+            with_prefix(self.freq_hz, digits=7)
+            if self.freq_hz
+            else with_prefix(self.freq_offset_hz, digits=4, sign="+")
+        )
         rate = f"  {with_prefix(self.symbol_rate_hz, 'Bd')}" if self.symbol_rate_hz else ""
         return (
             f"track {self.track:<3} {place:>13}  {self.label:<8} {self.confidence:4.0%}"

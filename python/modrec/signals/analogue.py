@@ -45,10 +45,10 @@ def nbfm(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
 
 
 def wbfm(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
-    if width > 0.5 or rng.random() < 0.45:
-        ratio = log_uniform(rng, 3.2, 22)
+    if width > 0.5 or rng.random() < 0.6:
+        ratio = log_uniform(rng, 3.2, 30)
         top = width * 0.8 / (1 + ratio)
-        return _fm(ratio * top * _audio(rng, size, top, 0.6))
+        return _fm(ratio * top * _audio(rng, size, top, 0.4))
     khz = width / 130
     pilot = phasor(19 * khz * np.arange(size))
     rds_bits = 2.0 * rng.integers(2, size=int(size * 1.1875 * khz) + 2) - 1

@@ -21,12 +21,14 @@ def _coloured(rng: Generator, source: np.ndarray, formants: bool) -> np.ndarray:
     return shaped / (shaped.std() + 1e-12)
 
 
+def _buzz(rng: Generator, size: int) -> np.ndarray:
+    """Return glottal pulses at a wandering pitch."""
+    pitch = rng.uniform(90, 240) / RATE_HZ * np.exp(rng.uniform(0, 0.15) * wander(rng, size, 1 + size / 3000))
+    return np.diff(np.floor(np.cumsum(pitch)), prepend=0) - pitch + 0.01 * rng.standard_normal(size)
+
+
 def _syllable(rng: Generator, size: int, voiced: bool) -> np.ndarray:
-    source = rng.standard_normal(size)
-    if voiced:
-        pitch = rng.uniform(90, 240) / RATE_HZ * np.exp(0.1 * wander(rng, size, 1))
-        source = 0.01 * source + np.diff(np.floor(np.cumsum(pitch)), prepend=0)
-        source -= source.mean()
+    source = _buzz(rng, size) if voiced else rng.standard_normal(size)
     return _coloured(rng, source, True) * np.hanning(size) ** rng.uniform(0.3, 1) * rng.uniform(0.4, 1)
 
 
@@ -49,13 +51,14 @@ def _tones(rng: Generator, size: int) -> np.ndarray:
 
 
 def programme(rng: Generator, size: int, steady: float) -> np.ndarray:
-    """Return band-limited audio that peaks near 1: speech, or with probability `steady`, hiss or chords."""
+    """Return band-limited audio that peaks near 1: speech, or with probability `steady`, hiss, buzz or chords."""
     size = fft.next_fast_len(size + 16, real=True)
     if rng.random() >= steady:
         audio = speech(rng, size)
     else:
-        audio = _tones(rng, size) if rng.random() < 0.4 else _coloured(rng, rng.standard_normal(size), False)
-        audio = audio * np.exp(rng.choice([0, 0.6]) * wander(rng, size, size / 1500))
+        source = _buzz(rng, size) if rng.random() < 0.3 else rng.standard_normal(size)
+        audio = _tones(rng, size) if rng.random() < 0.3 else _coloured(rng, source, False)
+        audio = audio * np.abs(wander(rng, size, size / rng.uniform(600, 3000))) ** rng.choice([0, 0, 0.5, 1, 2])
     if rng.random() < 0.4:  # a speech processor
         audio = np.tanh(audio / (audio.std() * log_uniform(rng, 0.7, 3) + 1e-12))
     freq = fft.rfftfreq(size)

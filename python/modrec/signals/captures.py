@@ -14,17 +14,26 @@ _MAX_SAMPLES = 110_000
 
 def _emitter(rng: Generator, label: str) -> tuple[Emitter, int]:
     """Return a transmitter at a rate of 1, and the length of a capture that holds it."""
-    width = rng.uniform(0.5, 0.97) if rng.random() < (0.3 if label in ("OFDM", "OOK", NOISE) else 0.04) else 0.0
-    width = width or log_uniform(rng, 0.012, 0.5)
-    shortest = 500 if label in VOICE_MODES else 250 if label in ("OFDM", "LoRa") else 70
+    width = (
+        rng.uniform(0.5, 0.97)
+        if rng.random() < (0.3 if label in ("OFDM", NOISE) else 0.1 if label == "OOK" else 0.04)
+        else 0.0
+    )
+    width = width or log_uniform(rng, 0.006, 0.5)
+    shortest = 500 if label in VOICE_MODES else 250 if label in ("OFDM", "LoRa") else 45
     time_bandwidth = log_uniform(rng, shortest, 4000) if rng.random() < 0.65 else rng.uniform(2500, 5000)
-    if label in ("OFDM", NOISE) and width > 0.15 and rng.random() < 0.5:
+    if width > 0.12 and rng.random() < (0.55 if label in ("OFDM", NOISE) else 0.25):
         time_bandwidth = log_uniform(rng, 5000, 18000)
     width = max(width, time_bandwidth / _MAX_SAMPLES * rng.uniform(1, 2.5))
     length = int(time_bandwidth / width)
     offset = 0.0 if rng.random() < 0.12 else rng.uniform(-1, 1) * (0.5 if width < 0.1 else max(0.5 - 0.6 * width, 0.01))
-    snr_db = rng.uniform(2, 14) if rng.random() < 0.3 else rng.uniform(12, 30) if rng.random() < 0.75 else rng.uniform(28, 50)
-    snr_db += 10 * (label == "CW")
+    snr_db = (
+        rng.uniform(2, 14)
+        if rng.random() < 0.3
+        else rng.uniform(12, 30)
+        if rng.random() < 0.65
+        else rng.uniform(28, 55)
+    )
 
     bursts, size = None, length
     if rng.random() < (0.1 if label == NOISE else 0.55) or length < 3000:
@@ -45,9 +54,14 @@ def random_capture(rng: Generator, label: str) -> Scene:
     truths: list[Truth] = []
     if label != NOISE or rng.random() < 0.5:
         truths = add_emitter(rng, band, emitter, 1.0, 1.0)
+    if truths and label not in (NOISE, "CW") and rng.random() < 0.03:  # a heterodyne in the signal's band
+        amplitude = np.sqrt(10 ** (emitter.snr_db / 10) * truths[0].bandwidth_hz * log_uniform(rng, 0.03, 1))
+        band += np.float32(amplitude) * phasor(
+            (emitter.freq_offset_hz + rng.uniform(-1, 1) * emitter.width_hz) * np.arange(size)
+        )
     if rng.random() < 0.3:
         passband = None
-        if emitter.width_hz < 0.6 and rng.random() < 0.5:
+        if emitter.width_hz < 0.6 and rng.random() < 0.55:
             width = min(emitter.width_hz * log_uniform(rng, 1.25, 8), 0.9)
             passband = emitter.freq_offset_hz + rng.uniform(-0.4, 0.4) * (width - 1.1 * emitter.width_hz), width
         band = impairments.colour(rng, band, passband)
@@ -59,7 +73,9 @@ def _digitise(rng: Generator, band: np.ndarray, truths: list[Truth], empty: bool
     size = len(band)
     noise = float(np.sqrt(min(np.mean(np.abs(band) ** 2), 1)))
     for _ in range(rng.integers(1, 3) * (rng.random() < 0.08)):
-        truths += add_emitter(rng, band, Emitter("CW", rng.uniform(-0.5, 0.5), 0.01, rng.uniform(15, 35)), 1.0, noise**2)
+        truths += add_emitter(rng, band, Emitter("CW", rng.uniform(-0.5, 0.5), 0.01, rng.uniform(5, 28)), 1.0, noise**2)
+    if rng.random() < 0.25:
+        band = band + noise * log_uniform(rng, 0.02, 30 if empty else 3) * phasor(rng.random(1))
     if rng.random() < (0.3 if empty else 0.06):
         band[rng.integers(size) :] *= np.float32(10 ** (rng.uniform(-1, 1) * (1.2 if empty else 0.4)))
     if rng.random() < (0.15 if empty else 0.04):
@@ -68,11 +84,11 @@ def _digitise(rng: Generator, band: np.ndarray, truths: list[Truth], empty: bool
             click += gaussian_noise(rng, len(click)) * np.float32(noise * log_uniform(rng, 3, 25))
     if rng.random() < 0.25:
         band = impairments.unbalance(band, rng.uniform(-50, -24), rng.uniform(0, 7))
-    if rng.random() < 0.25:
-        band = band + noise * log_uniform(rng, 0.02, 2) * phasor(rng.random(1))
     peak = float(np.quantile(np.abs(band[:: 1 + size // 4000]), 0.995))
-    if rng.random() < 0.15:
-        peak *= log_uniform(rng, 0.2, 0.9) if rng.random() < 0.5 else rng.uniform(0.6, 1)
+    if rng.random() < 0.2:
+        # Only a strong signal drives a converter far past its range.
+        lowest = min(max(2 * noise / peak, 0.04), 0.6)
+        peak *= log_uniform(rng, lowest, 0.7) if rng.random() < 0.6 else rng.uniform(0.6, 1)
         band = impairments.clip(band.astype(np.complex64), peak)
     if rng.random() < 0.4:
         steps = log_uniform(rng, 0.7, 4) if empty and rng.random() < 0.5 else log_uniform(rng, 8, 128)

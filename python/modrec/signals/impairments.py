@@ -17,6 +17,8 @@ def transmit(rng: Generator, samples: np.ndarray, width: float) -> np.ndarray:
     freq = np.zeros(size)
     if rng.random() < 0.35:
         freq += width * log_uniform(rng, 3e-4, 0.05) * wander(rng, size, log_uniform(rng, 0.3, 4))
+    if rng.random() < 0.08:  # a supply that sags and recovers
+        freq += width * log_uniform(rng, 0.005, 0.04) * wander(rng, size, size * width / log_uniform(rng, 50, 1500))
     if rng.random() < 0.15:
         freq += width * rng.normal(0, 0.2) * np.exp(-time * width / log_uniform(rng, 2, 40))
     cycles = np.cumsum(freq)
@@ -65,4 +67,6 @@ def clip(samples: np.ndarray, limit: float) -> np.ndarray:
 def quantise(samples: np.ndarray, step: float, mid_rise: bool = True) -> np.ndarray:
     """Round I and Q to a converter's levels; with `mid_rise`, zero is not one of them."""
     shift = np.float32(0.5 * mid_rise)
-    return ((np.rint(samples.view(np.float32) / np.float32(step) - shift) + shift) * np.float32(step)).view(np.complex64)
+    return ((np.rint(samples.view(np.float32) / np.float32(step) - shift) + shift) * np.float32(step)).view(
+        np.complex64
+    )

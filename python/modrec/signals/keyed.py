@@ -119,9 +119,12 @@ def fsk2(rng: Generator, size: int, width: float, tidy: bool, *, gaussian: bool)
         return Waveform(frequency_keyed(levels, GRID, index, sps, size), 1 / sps)
     samples = frequency_keyed(bits - 0.5, 1, index, sps, size)
     if index > 1.5 and rng.random() < 0.15:  # two oscillators and a switch
-        samples = samples * phasor(rng.random(len(bits))[np.cumsum(np.diff(bits, prepend=0) != 0) % len(bits)])[
-            (np.arange(size) / sps).astype(int)
-        ]
+        samples = (
+            samples
+            * phasor(rng.random(len(bits))[np.cumsum(np.diff(bits, prepend=0) != 0) % len(bits)])[
+                (np.arange(size) / sps).astype(int)
+            ]
+        )
     return Waveform(samples, 1 / sps)
 
 

@@ -20,14 +20,20 @@ def ofdm(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
     grid = rng.choice(points / np.sqrt(np.mean(np.abs(points) ** 2)), (count, 2 * half + 1))
     if rng.random() < 0.5:
         grid[:, 3 :: int(rng.integers(7, 16))] = rng.choice([-1, 1], (count, 1)) if rng.random() < 0.6 else 1
-    if not tidy and fft_size >= 128 and rng.random() < 0.4:
+    if not tidy and fft_size >= 128 and rng.random() < 0.55:
         # Blocks of 12 carriers are scheduled for 14 symbols at a time; reference symbols are always sent.
         symbol, carrier = np.indices(grid.shape)
         busy = (rng.random((count // 14 + 1, half // 6 + 1)) < rng.random() ** 2)[symbol // 14, carrier // 12]
+        grid *= 10 ** rng.normal(0, rng.uniform(0, 0.25), (count // 14 + 1, 1))[symbol[:, 0] // 14]
         reference = np.isin(symbol % 7, (0, 4)) & ((carrier + 3 * (symbol % 7 == 4)) % rng.choice([3, 6]) == 0)
         grid *= busy | reference | (symbol % 14 == 0)
     elif rng.random() < 0.5:
         grid[0] *= 2 * (np.arange(-half, half + 1) % 4 == 0)
+    if rng.random() < 0.25:  # Zadoff-Chu synchronisation symbols, which look like chirps
+        index, every = np.arange(2 * half + 1), int(rng.integers(7, 30))
+        for place in rng.integers(min(every, count), size=rng.integers(1, 3)):
+            root = rng.choice([1, 2 * half, rng.integers(1, 2 * half)])
+            grid[place::every] = np.exp(-1j * np.pi * root * index * (index + 1) / len(index))
     if rng.random() < 0.8:
         grid[:, half] = 0
 

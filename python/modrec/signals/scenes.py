@@ -50,11 +50,12 @@ def occupied_band(samples: np.ndarray, without_carrier: bool = False) -> tuple[f
     return float((low + high) / 2 - size // 2) / size, float(high - low + 1) / size
 
 
-def _power_while_on(samples: np.ndarray) -> float:
-    """Mean power from the first to the last sample that is not silent."""
+def _power_while_on(samples: np.ndarray, bandwidth: float) -> float:
+    """Return the mean power, leaving out silences that are too long to be part of the keying."""
     power = np.abs(samples) ** 2
-    on = power > 1e-3 * power.max()
-    return float(power[on.argmax() : len(on) - on[::-1].argmax()].mean()) + 1e-30
+    on = np.flatnonzero(power > 0.01 * power.mean())
+    gaps = np.diff(on)
+    return float(power.sum(dtype=float)) / (1 + int(gaps[gaps < 48 / bandwidth].sum())) + 1e-30
 
 
 def add_emitter(rng: Generator, band: np.ndarray, emitter: Emitter, rate_hz: float, noise_power: float) -> list[Truth]:
@@ -66,9 +67,9 @@ def add_emitter(rng: Generator, band: np.ndarray, emitter: Emitter, rate_hz: flo
     waveform = GENERATORS[emitter.label](rng, sum(count for _, count in bursts), width, emitter.tidy)
     clean = waveform.samples.astype(np.complex64)
     centre, bandwidth = occupied_band(clean, without_carrier=emitter.label == "AM")
-    # A tone has no width of its own, so its SNR is stated in the narrowest band that its length resolves.
-    bandwidth = max(bandwidth, 4 / bursts[0][1])
-    gain = np.sqrt(10 ** (emitter.snr_db / 10) * noise_power * bandwidth / _power_while_on(clean))
+    # A tone has no width of its own, so its SNR is stated in a twentieth of the nominal one.
+    bandwidth = max(bandwidth, 4 / bursts[0][1], width / 20)
+    gain = np.sqrt(10 ** (emitter.snr_db / 10) * noise_power * bandwidth / _power_while_on(clean, bandwidth))
     truths, used = [], 0
     for start, count in bursts:
         burst = clean[used : used + count]
@@ -79,7 +80,9 @@ def add_emitter(rng: Generator, band: np.ndarray, emitter: Emitter, rate_hz: flo
         band[start : start + count] += np.float32(gain) * burst * carrier
         symbol_rate_hz = waveform.symbol_rate and waveform.symbol_rate * rate_hz
         centre_hz = emitter.freq_offset_hz + centre * rate_hz
-        truths.append(Truth(emitter.label, start, count, centre_hz, bandwidth * rate_hz, emitter.snr_db, symbol_rate_hz))
+        truths.append(
+            Truth(emitter.label, start, count, centre_hz, bandwidth * rate_hz, emitter.snr_db, symbol_rate_hz)
+        )
     return truths
 
 

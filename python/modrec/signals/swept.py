@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from modrec.signals.keyed import frequency_keyed
-from modrec.signals.shaping import Waveform, hold, log_uniform, phasor
+from modrec.signals.shaping import Waveform, hold, log_uniform, nyquist_pulses, phasor, stretch
 
 BARKER_CODES = ("+++-+", "+++--+-", "+++---+--+-", "+++++--++-+-+")
 
@@ -39,16 +39,22 @@ def lora(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
     return Waveform(phasor(np.cumsum(rng.choice([-1, 1]) * width * freq)))
 
 
-def coded_pulses(rng: Generator, size: int, width: float, code: np.ndarray, duty: float) -> Waveform:
+def coded_pulses(
+    rng: Generator, size: int, width: float, code: np.ndarray, duty: float, tidy: bool = False
+) -> Waveform:
     """Repeat a phase code, with silence between the pulses."""
     samples_each = max(2 / width, 1.5)
     period = np.concatenate([code, np.zeros(int(len(code) * (1 / duty - 1)))])
+    if tidy:
+        return Waveform(
+            stretch(nyquist_pulses(np.resize(period, int(size * width) + 2), 2, 0.5, True), 0.5 / width, size)
+        )
     return Waveform(hold(np.resize(period, int(size / samples_each) + 2), samples_each, size))
 
 
 def barker(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
     code = np.array([1.0 if chip == "+" else -1.0 for chip in BARKER_CODES[rng.choice([0, 1, 2, 2, 3, 3, 3])]])
-    return coded_pulses(rng, size, width, code, log_uniform(rng, 0.08, 0.6))
+    return coded_pulses(rng, size, width, code, log_uniform(rng, 0.08, 0.6), tidy)
 
 
 def frank(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:

@@ -42,7 +42,9 @@ def train(recipe: Recipe, examples: Examples, checkpoint: Path, device: torch.de
     both = nn.ModuleList([network, classifier]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(both.parameters(), weight_decay=recipe.weight_decay, fused=True)
     steps = len(examples) // recipe.batch_size
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, recipe.epochs * steps, pct_start=0.15)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, recipe.learning_rate, recipe.epochs * steps, pct_start=0.15
+    )
     stateful = {"model": both, "optimiser": optimiser, "schedule": schedule}
     if checkpoint.exists():
         for name, state in torch.load(checkpoint, map_location=device, weights_only=True).items():
