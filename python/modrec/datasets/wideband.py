@@ -56,7 +56,7 @@ def write_shard(path: Path, seed: Sequence[int], num_captures: int, shares: Mapp
     """Write the examples of `num_captures` captures. A label's share of them is 1 unless `shares` says otherwise."""
     torch.set_num_threads(1)
     weights = np.array([shares.get(label, 1.0) for label in LABELS])
-    examples = []
+    examples: list[tuple[dict[str, np.ndarray], str]] = []
     for number in range(num_captures):
         rng = np.random.default_rng([*seed, number])
         examples += capture_examples(rng, LABELS[rng.choice(len(LABELS), p=weights / weights.sum())])

@@ -1,6 +1,6 @@
 """Pairs results with the truth of a generated scene."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from modrec.records.result import Result
@@ -23,7 +23,7 @@ def results_of(truth: Truth, results: Sequence[Result]) -> list[Result]:
 
 def dominant(results: Sequence[Result]) -> Result | None:
     """Return the longest result of the label that holds the most energy."""
-    energy: dict[str, float] = Counter()
+    energy: dict[str, float] = defaultdict(float)
     for result in results:
         energy[result.label] += result.sample_count * 10 ** (result.power_dbfs / 10)
     return max(results, key=lambda result: (energy[result.label], result.sample_count), default=None)

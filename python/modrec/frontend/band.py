@@ -1,6 +1,8 @@
 """A stretch of frequency. The front end counts frequency in cycles a sample, on a circle."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -67,3 +69,7 @@ def power_span(power: np.ndarray, share: float) -> tuple[float, float]:
     tail = (1 - share) / 2 * cumulative[-1]
     low, high = np.interp([tail, cumulative[-1] - tail], cumulative, np.arange(len(cumulative)))
     return float(low), float(high)
+
+
+def hull_of(bands: Iterable[Band]) -> Band:
+    return reduce(Band.hull, bands)

@@ -22,7 +22,7 @@ class Clock:
 
 
 def _standing_out(power: np.ndarray) -> np.ndarray:
-    """Return power over the mean around it. A repeated packet's many lines count as surroundings; a clock's does not."""
+    """Return power over the mean around it. A repeated packet's many lines raise that mean; a clock's does not."""
     power, reach = power.astype(float), min(max(len(power) // 16, 48), 600) | 1
     around = reach * ndimage.uniform_filter1d(power, reach) - 7 * ndimage.uniform_filter1d(power, 7)
     return power / (np.abs(around) / (reach - 7) + 1e-6 * power.mean() + 1e-30)

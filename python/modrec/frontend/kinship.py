@@ -36,6 +36,11 @@ class Kinship:
         start = min(max(self._busiest - length // 2, self._start), self._stop - length)
         return self._history.isolate(band, start, start + length)
 
+    def comes_and_goes(self, band: Band) -> bool:
+        """Tell whether a band's power varies enough for it to be one of several that a signal takes turns in."""
+        power = np.abs(self._excerpt(band, _EXCERPT / 6 / band.width).cut(band, band.centre, band.width)) ** 2
+        return bool(power.std() > 0.68 * power.mean())
+
     def envelope_correlation(self, first: Band, second: Band, trusted: bool = False) -> float:
         """Return how two bands' powers move together, or 0 if chance explains it and they are not `trusted`.
 

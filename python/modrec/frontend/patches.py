@@ -8,7 +8,7 @@ from scipy import special
 
 from modrec import _kernels
 from modrec.frontend.band import Band
-from modrec.frontend.spectrograms import BIN_CORRELATION, NUM_SLICES, Spectrograms, steady_level
+from modrec.frontend.spectrograms import BIN_CORRELATION, NUM_SLICES, Spectrograms, nth_lowest, steady_level
 
 _FALSE_ALARMS = 2e-8  # for each cell
 _CELL = 4  # rows and bins in the smallest cell
@@ -24,6 +24,12 @@ class Patch:
     peak: float | None
     energy: float
     fft_size: int
+
+    def repeats(self, other: "Patch") -> bool:
+        """Tell whether two patches are one thing at two resolutions."""
+        shared = min(self.stop, other.stop) - max(self.start, other.start)
+        longer = max(self.stop - self.start, other.stop - other.start)
+        return shared > 0.5 * longer and self.band.likeness(other.band) > 0.3
 
 
 def _pool(power: np.ndarray, rows: int, bins: int) -> np.ndarray:
@@ -64,7 +70,7 @@ def _follow_whole_band(
     spectrograms: Spectrograms, cells: np.ndarray, background: np.ndarray, patches: list[Patch]
 ) -> np.ndarray:
     """Return how far each row has risen as a whole (a gain step, a click, a wide burst), and add those patches."""
-    quartile = np.partition(cells / background, 4)[:, 4] / np.float32(0.8)
+    quartile = nth_lowest((cells / background).T.copy(), 5) / np.float32(0.8)
     size = spectrograms.sizes[0]
     length = _CELL * size
     for first, stop in _kernels.track_runs(quartile, 2.2, 1.4, 0):

@@ -6,6 +6,7 @@ which the spectrum widens into a flat shelf. A shelf may itself be a signal that
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,6 +41,10 @@ class Shelf:
     extent: Band
     density: float
     floor: float | None  # None where it spans everything
+
+    @property
+    def power(self) -> float:
+        return self.density * self.extent.width
 
 
 class Spectrum:
@@ -163,12 +168,12 @@ class Spectrum:
 
     def _search(self) -> None:
         summits = self._summits()
-        valleys = [a + int(self._levels[a:b].argmin()) for a, b in zip(summits, summits[1:], strict=False)]
+        valleys = [a + int(self._levels[a:b].argmin()) for a, b in pairwise(summits)]
         limits = [0, *valleys, len(self._levels) - 1]
         above = self._power
         strength = [
             above[high] - above[low + 1] - (self._edges[high] - self._edges[low + 1]) * 10 ** (self._levels[low] / 10)
-            for low, high in zip(limits, limits[1:], strict=False)
+            for low, high in pairwise(limits)
         ]
         lowest = float(self._levels[0])
         shelves: list[tuple[float, int, int]] = []

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from modrec.frontend.band import Band, wrap
-from modrec.frontend.detection import Found
+from modrec.frontend.found import Found
 
 
 @dataclass(frozen=True)

@@ -24,13 +24,21 @@ def _window(size: int, device: torch.device) -> torch.Tensor:
     return window.repeat_interleave(2).to(device)
 
 
+def nth_lowest(rows: np.ndarray, rank: int) -> np.ndarray:
+    """Return each column's `rank`-th lowest value, counting from 1. For a few rows this far outruns a sort."""
+    lowest = np.full((rank, rows.shape[1]), np.inf, np.float32)
+    for row in rows:
+        for kept in lowest:
+            row, kept[:] = np.maximum(kept, row), np.minimum(kept, row)
+    return lowest[-1]
+
+
 def steady_level(power: np.ndarray, averages_each: float) -> np.ndarray:
     """Return each column's level with bursts left out: the third lowest of eight slices of time, unbiased for noise."""
     rows_each = len(power) // NUM_SLICES
     slices = power[len(power) - rows_each * NUM_SLICES :].reshape(NUM_SLICES, rows_each, -1)
-    means = torch.from_numpy(slices).mean(1).numpy()
     dof = rows_each * averages_each
-    return np.partition(means.T.copy(), 2)[:, 2] * np.float32(dof / special.gammaincinv(dof, 0.32))
+    return nth_lowest(torch.from_numpy(slices).mean(1).numpy(), 3) * np.float32(dof / special.gammaincinv(dof, 0.32))
 
 
 def steps_of(power: np.ndarray, num_averages: float) -> tuple[np.ndarray, np.ndarray]:

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 
 from modrec.frontend.band import wrap
-from modrec.frontend.detection import Detector
+from modrec.frontend.detection import detect
 from modrec.frontend.history import History
 from modrec.frontend.measurement import Measurement, measure
 from modrec.frontend.sightings import Sighting, Strands, sightings_of
 from modrec.frontend.spectrograms import Spectrograms
 from modrec.frontend.views import Views, make_views
+from modrec.frontend.window import Window
 
 NOMINAL_RATE_HZ = 250e3  # sets the hop and the intervals where the rate is unknown
 HISTORY_HOPS = 9
@@ -109,7 +110,7 @@ class WidebandFrontEnd:
             padded = padded.to(self._device, non_blocking=True)
             history.append(padded)
             spectrograms.advance(padded[history.margin : history.margin + count])
-            found = Detector(spectrograms, history, fresh, self._longest_gap).run()
+            found = detect(Window(spectrograms, history, fresh, self._longest_gap))
             sightings = sightings_of(found, spectrograms.start, spectrograms.stop)
         ready = self._strands.update(sightings, spectrograms.start, fresh, spectrograms.stop, last)
         return [Candidate(sighting, history) for sighting in ready if sighting.stop - sighting.onset >= MIN_SAMPLES]

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -138,9 +138,9 @@ class Engine:
             )
             pieces = math.ceil(whole.sample_count / _second(self.tuning))
             edges = [whole.sample_start + whole.sample_count * piece // pieces for piece in range(pieces + 1)]
-            for start, stop in zip(edges, edges[1:], strict=False):
+            for start, stop in pairwise(edges):
                 time = self._time_of(start)
-                text = time and time.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+                text = time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ") if time else None
                 results.append(replace(whole, sample_start=start, sample_count=stop - start, time=text))
         return results
 

@@ -58,7 +58,7 @@ class Observer:
         waiting = sorted(candidates, key=lambda candidate: -candidate.sighting.energy)
         observations = []
         while waiting:
-            wave, later = [], []
+            wave, later = list[Candidate](), list[Candidate]()
             for candidate in waiting:
                 if any(_may_host(other, candidate) for other in wave[:16]):
                     later.append(candidate)

@@ -14,6 +14,7 @@ class SampleFormat:
     kind: str  # f, i or u
     bits: int
     big_endian: bool = False
+    doubled: bool = False  # a real signal, stored twice over as stereo
 
     @classmethod
     def parse(cls, name: str) -> "SampleFormat":
@@ -27,7 +28,7 @@ class SampleFormat:
 
     @property
     def sample_bytes(self) -> int:
-        return self.bits // 8 * (1 + self.is_complex)
+        return self.bits // 8 * (1 + (self.is_complex or self.doubled))
 
     def decode(self, data: bytes) -> np.ndarray:
         """Return whole samples as complex64 or float32, with a full scale of 1."""
@@ -41,4 +42,4 @@ class SampleFormat:
             if self.kind == "u":
                 samples -= np.float32(half_range - 0.5)
             samples *= np.float32(1 / half_range)
-        return samples.view(np.complex64) if self.is_complex else samples
+        return samples.view(np.complex64) if self.is_complex else samples[:: 1 + self.doubled]

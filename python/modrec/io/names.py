@@ -38,6 +38,8 @@ def tuning_in(path: Path) -> Tuning:
         """With no unit, M marks a frequency and k a rate, as rtl_433 has it; two of a kind tell nothing."""
         stated = [number for number, own in quantities if own == unit]
         bare = [number for number, own in quantities if not own and number.endswith(bare_prefix)]
+        if bare_prefix == "m":  # in lower case it may be an amateur band, in metres
+            bare = [number for number in bare if number.upper() in path.stem]
         return parse_hertz((stated or bare)[0]) if stated or len(bare) == 1 else None
 
     return Tuning(value("sps", "k") or None, value("hz", "m"), _time_in(name))

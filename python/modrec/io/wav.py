@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
 from modrec.io.formats import SampleFormat
 from modrec.io.names import tuning_in
 from modrec.io.recording import Extent, Recording
@@ -14,7 +16,7 @@ _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 
 
 def open_wav(path: Path) -> Recording:
-    """Open a WAV or RF64 file: two channels are I and Q, and one is a real signal."""
+    """Open a WAV or RF64 file: two channels are I and Q, and one, or two equal ones, a real signal."""
     size = path.stat().st_size
     extents, described, long_length = [], None, 0
     with path.open("rb") as file:
@@ -38,7 +40,15 @@ def open_wav(path: Path) -> Recording:
         raise ModrecError("the WAV file has no format chunk or no data chunk")
     sample_format, rate = described
     extents[0] = replace(extents[0], tuning=replace(tuning_in(path), sample_rate_hz=float(rate) or None))
-    return Recording(path, sample_format, extents)
+    recording = Recording(path, sample_format, extents)
+    if sample_format.is_complex and _channels_are_equal(recording):
+        return replace(recording, sample_format=replace(sample_format, is_complex=False, doubled=True))
+    return recording
+
+
+def _channels_are_equal(recording: Recording) -> bool:
+    chunks = (item for item in recording.read() if isinstance(item, np.ndarray))
+    return all(np.array_equal(chunk.real, chunk.imag) for chunk in chunks)
 
 
 def _chunk_begins(file: BinaryIO, place: int, size: int) -> bool:

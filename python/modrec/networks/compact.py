@@ -1,5 +1,7 @@
 """The default network: a small convolutional trunk for each view, joined into one embedding."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
@@ -19,7 +21,7 @@ def _layer(inputs: int, outputs: int, kernel: int, stride: int = 1) -> list[nn.M
 
 def _trunk(inputs: int, widths: tuple[int, ...], first_stride: int = 2) -> nn.Sequential:
     layers = _layer(inputs, widths[0], 7, first_stride)
-    for narrow, wide in zip(widths, widths[1:], strict=False):
+    for narrow, wide in pairwise(widths):
         layers += _layer(narrow, wide, 5, 2)
     return nn.Sequential(*layers, _Residual(*_layer(widths[-1], widths[-1], 3)))
 

@@ -16,6 +16,6 @@ def parse_hertz(text: str) -> float:
 
 
 def with_prefix(value: float, unit: str = "Hz", digits: int = 3, sign: str = "") -> str:
-    prefix = next((prefix for prefix in "Gmk" if abs(value) >= PREFIXES[prefix.lower()]), "")
-    scaled = float(f"{value / PREFIXES[prefix.lower()]:.{digits}g}")
-    return f"{scaled:{sign}.{digits}g} {prefix.replace('m', 'M')}{unit}".replace("1e+03", "1000").rstrip()
+    value = float(f"{value:.{digits}g}")
+    prefix = next((prefix for prefix in "GMk" if abs(value) >= PREFIXES[prefix.lower()]), "")
+    return f"{value / PREFIXES[prefix.lower()]:{sign}.{digits}g} {prefix}{unit}"

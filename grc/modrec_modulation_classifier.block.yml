@@ -1,0 +1,81 @@
+id: modrec_modulation_classifier
+label: Modulation Classifier
+category: '[modrec]'
+flags: [python]
+
+parameters:
+-   id: sample_rate_hz
+    label: Sample Rate (Hz)
+    dtype: real
+    default: '0'
+-   id: center_freq_hz
+    label: Center Frequency (Hz)
+    dtype: real
+    default: '0'
+-   id: overload
+    label: When Overloaded
+    dtype: enum
+    default: "'wait'"
+    options: ["'wait'", "'drop'"]
+    option_labels: [Wait (files), Drop (radios)]
+-   id: print_results
+    label: Print Results
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+-   id: device
+    label: Device
+    dtype: enum
+    default: "'auto'"
+    options: ["'auto'", "'cpu'", "'cuda'"]
+    option_labels: [Auto, CPU, CUDA]
+    hide: part
+-   id: model
+    label: Model Folder
+    dtype: string
+    default: ''
+    hide: ${ 'none' if model else 'part' }
+
+inputs:
+-   domain: stream
+    dtype: complex
+
+outputs:
+-   domain: message
+    id: results
+    optional: true
+
+asserts:
+- ${ sample_rate_hz >= 0 }
+
+templates:
+    imports: from gnuradio import modrec
+    make: |-
+        modrec.modulation_classifier(
+            sample_rate_hz=${sample_rate_hz},
+            center_freq_hz=${center_freq_hz},
+            model=${model},
+            device=${device},
+            overload=${overload},
+            print_results=${print_results})
+    callbacks:
+    - set_sample_rate_hz(${sample_rate_hz})
+    - set_center_freq_hz(${center_freq_hz})
+
+documentation: |-
+    Finds every signal in a complex stream and names its modulation.
+
+    Sends one message for each burst, and at least one a second for a lasting signal: a dictionary with the label,
+    confidence, family, track, position, frequency, bandwidth, SNR and symbol rate.
+
+    Sample Rate, Center Frequency: 0 where unknown; frequencies are then in cycles a sample. The tags rx_rate, rx_freq
+    and rx_time override them.
+
+    When Overloaded: Wait loses nothing, and slows the source. Drop keeps up with a radio, reports what it dropped, and
+    times results by this computer's clock unless the radio tags its own.
+
+    Model Folder: empty for the shipped model.
+
+file_format: 1

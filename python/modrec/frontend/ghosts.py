@@ -1,0 +1,71 @@
+"""Recognises what a receiver makes of a strong signal: its mirror image, harmonics from clipping, and splatter."""
+
+import numpy as np
+
+from modrec.frontend.band import Band
+from modrec.frontend.found import Found
+from modrec.frontend.grouping import CLIPPING_ORDERS, Group
+from modrec.frontend.kinship import correlation, scatter_of
+from modrec.frontend.window import Window
+
+
+def haunts(window: Window, weak: Found, others: list[Found]) -> bool:
+    """Tell whether a signal is the ghost of one of `others`, and note it there."""
+    for strong in others:
+        if strong.group.power < 6 * weak.group.power or strong.fills or strong.covers(*weak.longest_span) < 0.3:
+            continue
+        if any(test(window, strong, weak) for test in (_is_mirror, _shares_edges, _follows_keying)):
+            strong.ghosts.append(weak.group.reach)
+            return True
+    return False
+
+
+def _is_mirror(window: Window, strong: Found, weak: Found) -> bool:
+    core = weak.group.core
+    mirrored = Band(-core.centre, core.width)
+    if mirrored.overlap(strong.group.band) < 0.5 * core.width or core.gap(mirrored) <= 0:
+        return False
+    return window.kinship(*weak.longest_span).is_mirror(core)
+
+
+def _is_at_harmonic(strong: Group, weak: Group) -> bool:
+    places = (Band(order * strong.core.centre, strong.core.width) for order in (3, *CLIPPING_ORDERS))
+    reach = max(strong.core.width, weak.core.width) / 2
+    return weak.core.width > 0.5 * strong.core.width and any(place.distance(weak.core) < reach for place in places)
+
+
+def _shares_edges(window: Window, strong: Found, weak: Found) -> bool:
+    """Two transmitters may start and stop together by chance, so that counts only where a ghost could be."""
+    source, group = strong.group, weak.group
+    if not (_is_at_harmonic(source, group) or group.reach.gap(source.reach) <= 0):
+        return False
+    start, stop = weak.activity.spans[0][0], weak.activity.spans[-1][1]
+    slack = (stop - start) // 100 + 4 * window.spectrograms.quickest_size(min(group.core.width, source.core.width))
+    edges = [edge for span in strong.activity.spans for edge in span]
+    seen = [edge for edge in (start, stop) if window.start < edge < window.stop]
+    together = all(min(abs(edge - other) for other in edges) < slack for edge in seen)
+    return bool(seen) and together and slack < (stop - start) / 4 and strong.covers(start, stop) > 0.9
+
+
+def _follows_keying(window: Window, strong: Found, weak: Found) -> bool:
+    """Tell whether much of the weak signal's power comes and goes with the strong one's pulses."""
+    if not strong.activity.keyed:
+        return False
+    spectrograms, band, source = window.spectrograms, weak.group.core, strong.group.core
+    start, stop = weak.activity.spans[0][0], weak.activity.spans[-1][1]
+    size = spectrograms.quickest_size(max(band.width, band.distance(source) / 4))
+    pad = max((stop - start) // 4, 8 * size)
+    profiles = [spectrograms.profile(size, each, start - pad, stop + pad) for each in (source, band)]
+    sigmas = 3 if _is_at_harmonic(strong.group, weak.group) else 5
+    for rows in (1, 8, 64):
+        count = len(profiles[0]) // rows
+        if count < 24 or (count > 20_000 and rows < 64):
+            continue
+        lead, follower = (profile[: count * rows].reshape(count, rows).mean(1, dtype=float) for profile in profiles)
+        tied = correlation(lead, follower)
+        if tied < 0.1 or lead.std() < 0.35 * lead.mean() or np.count_nonzero(np.diff(lead > lead.mean() / 2)) < 8:
+            continue
+        explained = tied * follower.std() / lead.std() * lead.mean() * len(band.bins(size)) / size
+        if explained > 0.4 * weak.group.power and (tied > 0.85 or tied > sigmas * scatter_of(lead, follower)):
+            return True
+    return False

@@ -1,0 +1,67 @@
+"""Finds the sidebands of a carrier. Those of AM can hold under 1% of the power, and be too faint to be peaks."""
+
+import numpy as np
+
+from modrec.frontend.band import Band, wrap
+from modrec.frontend.kinship import Kinship
+from modrec.frontend.peaks import Part, Spectrum
+
+
+def find_sidebands(spectrum: Spectrum, kinship: Kinship, carrier: Part, free: list[Part]) -> Band | None:
+    line = spectrum.holding(carrier.extent, spectrum.excess(carrier.extent, carrier.floor), 0.5)
+    if line.width * spectrum.size > 5 or carrier.power / line.width < 16 * carrier.floor:
+        return None
+    edge = max(_continuum_edge(spectrum, kinship, carrier, line), _tones_edge(spectrum, kinship, carrier, line, free))
+    return Band(line.centre, 2 * edge) if edge else None
+
+
+def _continuum_edge(spectrum: Spectrum, kinship: Kinship, carrier: Part, line: Band) -> float:
+    """Search outwards, octave by octave, for power that is on both sides and coherent with the carrier."""
+    size = spectrum.size
+    excess = spectrum.excess(Band(line.centre, (size - 1) / size), carrier.floor)
+    sides = np.stack([excess[size // 2 - 1 :], excess[size // 2 - 1 :: -1]])
+    total, before, edge, inner = 0.0, 0.0, 0, 3 + round(line.width * size / 2)
+    while (outer := min(max(2 * inner, 12), size // 2)) > inner + 2:
+        ring = sides[:, inner:outer]
+        each = max(ring.shape[1] // 8, 3)
+        scatter = carrier.floor * np.sqrt(2 * each / spectrum.num_averages)
+        # Keep the lower side, so that a neighbour on one side drops out.
+        sums = np.add.reduceat(ring, np.arange(0, ring.shape[1], each), 1)
+        folded = np.minimum(sums.mean(0), sums.min(0) + 1.5 * scatter)
+        power = 2 * float(folded.sum()) / size
+        if total > 0.1 * carrier.power:
+            if before < 0.3 * total and power > 1.2 * before:
+                break  # keying sidebands only fall away; this is a pair of harmonics
+            if ring.sum() / size > max(8 * power, 0.3 * carrier.power):
+                break  # something strong on one side: another tone of the same FSK, or a neighbour
+        shows = folded.sum() > 2.2 * scatter * np.sqrt(len(folded)) + 0.04 * carrier.floor * ring.shape[1]
+        if not shows or power < 0.04 * total:
+            if total > 0.002 * carrier.power and inner > max(3 * edge, 48):
+                break
+        elif kinship.sideband_power(line, inner / size, outer / size) > 0.3 * power:
+            total += power
+            beyond = np.cumsum(folded[::-1])[::-1] * 2 / size
+            edge = min(inner + each * int(np.count_nonzero(beyond > 0.02 * total)), outer)
+        elif power > 0.2 * carrier.power or (total and inner > 24):
+            break
+        before, inner = power, outer
+    return edge / size
+
+
+def _tones_edge(spectrum: Spectrum, kinship: Kinship, carrier: Part, line: Band, free: list[Part]) -> float:
+    """Search for the pairs of lines that audio tones put beside a carrier."""
+    size, edge = spectrum.size, 0.0
+    lines = [part for part in free if part.core.width * size < 8 and part.power < carrier.power]
+    offsets = np.array([wrap(part.core.centre - line.centre) for part in lines])
+    clipping = [abs(wrap(order * line.centre)) for order in (4, 8)]  # these harmonics are mirrored about it too
+    pairs = []
+    for upper in np.flatnonzero(offsets > 0):
+        offset, lower = float(offsets[upper]), int(np.abs(offsets + offsets[upper]).argmin())
+        paired = abs(offset + offsets[lower]) * size < 2 and 0.3 < lines[upper].power / lines[lower].power < 3
+        if paired and min(abs(offset - other) for other in clipping) * size > 6:
+            pairs.append((offset, lines[upper].power))
+    for offset, power in sorted(pairs)[:12]:
+        if (edge and offset > 12 * edge) or kinship.sideband_power(line, 0.9 * offset, 1.1 * offset) < 0.7 * power:
+            break
+        edge = offset + 2 / size
+    return edge

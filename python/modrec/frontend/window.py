@@ -1,0 +1,62 @@
+"""The stretch of the stream that is being searched, and the questions that the detector asks of it."""
+
+from dataclasses import dataclass
+
+from modrec.frontend.band import Band
+from modrec.frontend.history import History
+from modrec.frontend.kinship import Kinship
+from modrec.frontend.peaks import Spectrum
+from modrec.frontend.spectrograms import MIN_ROWS, Spectrograms
+
+
+@dataclass(frozen=True)
+class Window:
+    """Samples before `fresh` were in the window before too. No burst has a gap of more than `longest_gap`."""
+
+    spectrograms: Spectrograms
+    history: History
+    fresh: int
+    longest_gap: int
+
+    @property
+    def start(self) -> int:
+        return self.spectrograms.start
+
+    @property
+    def stop(self) -> int:
+        return self.spectrograms.stop
+
+    def kinship(self, start: int, stop: int, busiest: int | None = None) -> Kinship:
+        return Kinship(self.history, start, stop, busiest)
+
+    def steady_spectrum(self) -> Spectrum:
+        size = self.spectrograms.finest_size(self.stop - self.start, MIN_ROWS)
+        test = _FloorTest(self, self.start, self.stop)
+        return Spectrum(self.spectrograms.steady(size), self.spectrograms.steady_averages(size), test)
+
+    def spectrum(self, start: int, stop: int, about: Band, relative: bool) -> Spectrum:
+        """Return a span's spectrum, no finer than `about` needs: finer bins only break a signal into lines.
+
+        A `relative` one shows only what rises above the steady spectrum.
+        """
+        spectrograms = self.spectrograms
+        size = min(spectrograms.finest_size(stop - start, 6), spectrograms.quickest_size(about.width / 14))
+        rows, background = spectrograms.rows(size, start, stop), spectrograms.background(size) if relative else None
+        return Spectrum(rows.mean(0), len(rows), _FloorTest(self, start, stop), background)
+
+
+@dataclass(frozen=True)
+class _FloorTest:
+    window: Window
+    start: int
+    stop: int
+
+    def __call__(self, peak: Band, shelf: Band, density: float) -> bool:
+        """Tell whether a shelf is noise that has nothing to do with the peak on it."""
+        if not self.window.spectrograms.is_noise_like(shelf, self.start, self.stop):
+            return False
+        kinship = self.window.kinship(self.start, self.stop)
+        centred = peak.width < 0.2 * shelf.width and peak.distance(shelf) < 0.1 * shelf.width
+        if centred and kinship.sideband_power(peak, peak.width, shelf.width / 2) > 0.2 * density * shelf.width:
+            return False
+        return shelf.width > 0.8 or not kinship.is_body_of(peak, shelf)

@@ -1,0 +1,83 @@
+"""The accuracy benchmark at a small scale, with bars low enough that chance at that scale does not trip them."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import signal
+
+import accuracy
+import modrec
+from modrec.signals import impairments
+from modrec.signals.keyed import frequency_keyed
+from modrec.signals.scenes import Emitter, render
+from modrec.signals.shaping import gaussian_noise, phasor
+
+SCORER = Path(__file__).parents[2] / "shared" / "tools" / "score_recordings.py"
+
+
+@pytest.mark.parametrize(
+    ("study", "scale", "bars"),
+    [
+        ("stock", 0.2, {"family at 10 dB": 0.9, "mode at 22 dB": 0.9}),
+        ("pauses", 0.3, {"one track with the right label": 0.85}),
+        ("empty", 0.3, {"no result": 1, "no mirror image": 1}),
+        ("crowded", 0.25, {"found as one signal": 0.92, "centre within 5%": 0.9, "symbol rate within 2%": 0.88}),
+        ("extremes", 0.3, {"extremes: each found once and named": 1, "broadcast: each found once and named": 1}),
+        ("unknown", 0.25, {"reserved modes but 32APSK called unknown": 0.7, "known modes not called unknown": 0.96}),
+    ],
+)
+def test_benchmark(study, scale, bars):
+    tally = accuracy.Tally()
+    accuracy.STUDIES[study](tally, 7, scale)
+    for heading, bar in bars.items():
+        assert np.mean(tally.outcomes[heading]) >= bar, (heading, tally.notes[heading])
+
+
+@pytest.mark.skipif(not SCORER.exists(), reason="the real recordings are not at hand")
+def test_real_recordings():
+    command = [sys.executable, SCORER, "--command", Path(sys.executable).with_name("modrec"), "--at-least", "94"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout
+
+
+def tracks(samples, model):
+    results = modrec.classify(samples, 250e3, model=model)
+    return {(result.track, result.label) for result in results}
+
+
+def test_a_remote_that_overloads_the_converter_is_one_signal(model):
+    rng = np.random.default_rng(0)
+    chips = np.repeat(np.concatenate([[1, bit, 0] for bit in rng.integers(2, size=200)]), 90)
+    samples = 0.02 * gaussian_noise(rng, 130_000)
+    samples[40_000 : 40_000 + len(chips)] += 6 * chips * phasor(0.17 * np.arange(len(chips)))
+    assert tracks(impairments.quantise(impairments.clip(samples, 1), 1 / 128), model) == {(0, "OOK")}
+
+
+@pytest.mark.parametrize("index", [3, 12])
+def test_far_apart_tones_are_one_fsk(model, index):
+    rng = np.random.default_rng(index)
+    samples = 0.03 * gaussian_noise(rng, 130_000)
+    samples[40_000:70_000] += frequency_keyed(rng.integers(2, size=402) - 0.4, 1, index, 75, 30_000)
+    assert tracks(samples, model) == {(0, "2FSK")}
+
+
+def test_a_signal_on_the_bands_edge_is_whole(model):
+    assert tracks(render([Emitter("QPSK", 124e3, 20e3, 20)], 200_000, 250e3, 0).samples, model) == {(0, "QPSK")}
+
+
+def test_a_burst_in_a_narrow_passband_is_found_and_the_passband_is_not(model):
+    scene = render([Emitter("BPSK", 30e3, 8e3, 14, [(150_000, 60_000)])], 400_000, 250e3, 0)
+    passband = signal.firwin(255, 14e3, fs=250e3) * phasor(0.12 * np.arange(255))
+    (result,) = modrec.classify(signal.lfilter(passband, 1, scene.samples), 250e3, model=model)
+    assert (result.label, round(result.sample_start, -4), round(result.snr_db / 4)) == (
+        "BPSK",
+        150_000,
+        pytest.approx(3.5, abs=0.5),
+    )
+
+
+def test_ofdm_that_fills_the_band_is_named(model):
+    assert tracks(render([Emitter("OFDM", 0, 243e3, 15)], 200_000, 250e3, 0).samples, model) == {(0, "OFDM")}

@@ -1,0 +1,120 @@
+import os
+import shutil
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("gnuradio.gr")
+
+import pmt
+
+from conftest import RATE_HZ
+from gnuradio import analog, blocks, gr, modrec
+from modrec import Engine, ModrecError
+from modrec.flowgraphs.running import run_to_end
+
+ROOT = Path(__file__).parents[1]
+
+
+def tag(offset, key, value):
+    return gr.tag_utils.python_to_tag((offset, pmt.intern(key), value, pmt.PMT_NIL))
+
+
+def classifier(*arguments, **options):
+    return modrec.modulation_classifier(*arguments, device="cpu", **options)
+
+
+@pytest.mark.parametrize("most_items", [333, 1 << 20])
+def test_messages_are_the_apis_results_in_any_chunks(scene, expected, most_items):
+    source = blocks.vector_source_c(scene.samples)
+    source.set_max_noutput_items(most_items)
+    assert run_to_end(classifier(RATE_HZ), source) == expected
+
+
+def test_tags_override_the_parameters_from_their_own_sample(scene):
+    noon = pmt.make_tuple(pmt.from_uint64(1_767_268_800), pmt.from_double(0.25))
+    tags = [
+        tag(0, "rx_rate", pmt.from_double(RATE_HZ)),
+        tag(0, "rx_freq", pmt.from_double(100e6)),
+        tag(0, "rx_time", noon),
+    ]
+    tags += [tag(7, "other", pmt.PMT_T), tag(25_000, "rx_freq", pmt.from_double(200e6))]
+    results = run_to_end(classifier(1e6, 5e6), blocks.vector_source_c(scene.samples[:45_000], tags=tags))
+    assert [(r.sample_start, round(r.freq_hz, -4), r.time) for r in results] == [
+        (0, 99.93e6, "2026-01-01T12:00:00.250000Z"),
+        (25_000, 199.93e6, "2026-01-01T12:00:00.350000Z"),
+    ]
+
+
+def test_a_live_stream_is_timed_by_the_hosts_clock(scene):
+    before = datetime.now(UTC)
+    (result,) = run_to_end(classifier(RATE_HZ, overload="drop"), blocks.vector_source_c(scene.samples[:45_000]))
+    assert before <= datetime.fromisoformat(result.time) <= datetime.now(UTC)
+
+
+def test_it_works_as_dropped_with_its_port_unconnected_and_runs_twice(scene, capsys):
+    graph, source, block = (
+        gr.top_block(),
+        blocks.vector_source_c(scene.samples[:45_000]),
+        classifier(print_results=True),
+    )
+    graph.connect(source, block)
+    for _ in range(2):
+        graph.run()
+        source.rewind()
+    assert capsys.readouterr().out.count("QPSK") == 2
+    assert block.error is None
+
+
+def test_a_failure_in_the_engine_ends_an_endless_flowgraph(monkeypatch, caplog):
+    monkeypatch.setattr(Engine, "push", lambda self, samples: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run_to_end(classifier(), analog.noise_source_c(analog.GR_GAUSSIAN, 1, 1))
+    assert "division by zero" in caplog.text
+
+
+def test_a_bad_tag_ends_an_endless_flowgraph(scene):
+    source = blocks.vector_source_c(scene.samples[:1000], True, tags=[tag(5, "rx_rate", pmt.intern("fast"))])
+    with pytest.raises(ModrecError, match="rx_rate tag at sample 5"):
+        run_to_end(classifier(), source)
+
+
+@pytest.mark.parametrize("options", [{"overload": "panic"}, {"model": "nowhere"}, {"sample_rate_hz": -1}])
+def test_bad_parameters_are_refused_before_the_flowgraph_starts(options):
+    with pytest.raises(ModrecError, match=str(*options.values())):
+        classifier(**options)
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    environment = {**os.environ, "GRC_BLOCKS_PATH": str(ROOT / "grc"), "HOME": str(folder)}
+    for example in (ROOT / "examples").glob("*.grc"):
+        subprocess.run([sys.executable, shutil.which("grcc"), "-o", folder, example], env=environment, check=True)
+    return folder
+
+
+def labels_from(*command):
+    run = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
+    return {line.split()[4] for line in run.stdout.splitlines() if line.startswith("track")}
+
+
+def test_every_example_compiles(compiled):
+    assert {path.stem for path in compiled.glob("*.py")} == {path.stem for path in (ROOT / "examples").glob("*.grc")}
+    assert "overload='drop'" in (compiled / "classify_radio.py").read_text()
+
+
+def test_the_simulated_example_names_its_signals(compiled):
+    assert labels_from(compiled / "classify_simulated_band.py", "--seconds", "0.5") == {"QPSK", "GFSK", "LFM"}
+
+
+def test_the_file_example_names_a_files_signals(compiled, scene):
+    scene.samples.tofile(compiled / "a.cf32")
+    assert labels_from(compiled / "classify_file.py", "--path", compiled / "a.cf32", "--samp-rate", "250k") == {
+        "QPSK",
+        "4FSK",
+        "BPSK",
+    }

@@ -1,0 +1,70 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from scipy import special
+
+import modrec
+from modrec.datasets.wideband import capture_examples
+from modrec.evaluation.calibration import expected_calibration_error
+from modrec.inference.runtimes import OnnxRuntime, TorchRuntime
+from modrec.models.bundle import SHIPPED, Bundle
+from modrec.models.head import fit_head
+from modrec.training.recipe import Recipe
+
+
+def test_the_shipped_bundle_is_small_and_made_by_the_committed_recipe():
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) <= 6e6
+    assert Recipe(**Bundle.open().manifest.recipe) == Recipe.load(
+        Path(__file__).parents[1] / "recipes" / "wideband.toml"
+    )
+    assert b"compact.py" not in Bundle.open().onnx()
+
+
+def test_the_stored_embeddings_refit_the_shipped_head():
+    bundle = Bundle.open()
+    embeddings, targets = bundle.embeddings()
+    refitted = fit_head(embeddings, targets, bundle.manifest.labels, bundle.manifest.recipe["seed"])
+    assert np.abs(refitted.probabilities(embeddings) - bundle.head().probabilities(embeddings)).max() < 0.01
+
+
+def test_the_head_nears_the_bayes_rule_on_gaussians_and_is_calibrated():
+    rng = np.random.default_rng(0)
+    means = 1.5 * np.eye(3, 6)
+    targets = rng.integers(3, size=12_000)
+    points = means[targets] + rng.standard_normal((len(targets), 6))
+    head = fit_head(points[:6000], targets[:6000], ["a", "b", "c"])
+    ours, bayes = head.probabilities(points[6000:]), special.softmax(points[6000:] @ means.T, 1)
+    right = ours.argmax(1) == targets[6000:]
+    assert right.mean() > np.mean(bayes.argmax(1) == targets[6000:]) - 0.02
+    assert expected_calibration_error(ours.max(1), right) < 0.03
+    assert head.distance(means[0] + 3, 0) > head.limits[0] > head.distance(means[0] + 1, 0)
+
+
+def test_calibration_error_by_hand():
+    assert expected_calibration_error([0.9, 0.9, 0.5, 0.5], [1, 0, 1, 0]) == pytest.approx(0.2)
+
+
+def test_the_onnx_export_matches_the_torch_network():
+    examples = [views for seed in range(70) for views, _ in capture_examples(np.random.default_rng(seed), "QPSK")]
+    bundle = Bundle.open()
+    assert len(examples) > TorchRuntime.BATCH
+    assert np.abs(OnnxRuntime(bundle)(examples) - TorchRuntime(bundle, torch.device("cpu"))(examples)).max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "network.onnx").write_bytes(b"torn"), "network.onnx is damaged"),
+        (lambda folder: (folder / "head.safetensors").unlink(), "cannot read head.safetensors"),
+        (lambda folder: (folder / "manifest.json").write_text("{"), "manifest.json is damaged"),
+        (lambda folder: (folder / "manifest.json").write_text(json.dumps({"format_version": 99})), "has format 99"),
+    ],
+)
+def test_a_damaged_or_newer_bundle_is_refused(tmp_path, damage, message):
+    damage(shutil.copytree(SHIPPED, tmp_path / "model"))
+    with pytest.raises(modrec.ModrecError, match=message):
+        modrec.Model(tmp_path / "model", "cpu")
