@@ -21,7 +21,11 @@ LOOP = 1 << 24  # samples in the file that is played over and over
 
 
 def looped(path, num_samples):
-    return blocks.file_source(gr.sizeof_gr_complex, str(path), True), blocks.head(gr.sizeof_gr_complex, num_samples)
+    """Return a source with large buffers, so that neither side spends its time being scheduled."""
+    chain = blocks.file_source(gr.sizeof_gr_complex, str(path), True), blocks.head(gr.sizeof_gr_complex, num_samples)
+    for block in chain:
+        block.set_min_output_buffer(0, 1 << 18)
+    return chain
 
 
 def time_filters(path, num_samples, truths):

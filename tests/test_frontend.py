@@ -20,7 +20,7 @@ def test_bands_meet_across_the_edge():
 
 @pytest.mark.parametrize("freq", [0.0, 0.12345, -0.4999])
 def test_an_isolated_tone_runs_on_across_blocks_beside_one_60_db_stronger(freq):
-    history = History(4096, 200_000, torch.device("cpu"))
+    history = History(4096, 200_000, 0, torch.device("cpu"))
     time = np.arange(40 * history.step + 2 * history.margin) - history.margin
     history.append(torch.from_numpy(phasor(freq * time) + 1000 * phasor((freq + 0.1) * time)))
     baseband = history.isolate(Band(freq, 0.01), 4096, 100_000)
@@ -34,7 +34,7 @@ def test_the_steady_spectrum_is_the_noise_density_whatever_bursts_there_are():
     samples = gaussian_noise(np.random.default_rng(0), 229_376) * np.float32(0.1)
     spectrograms = Spectrograms(len(samples), len(samples))
     samples[:20_000] += 5
-    spectrograms.advance(torch.from_numpy(samples))
+    spectrograms.follow(Spectrograms(len(samples), len(samples)), torch.from_numpy(samples))
     for size in (64, 512, 4096):
         assert spectrograms.steady(size).mean() == pytest.approx(0.01, rel=0.05)
 

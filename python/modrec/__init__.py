@@ -9,11 +9,12 @@ from modrec.records.tuning import Tuning
 
 if TYPE_CHECKING:
     from modrec.inference.api import classify, classify_file
-    from modrec.inference.engine import Engine, Model
+    from modrec.inference.engine import Engine
+    from modrec.inference.model import Model
 
 __all__ = ["Engine", "Model", "ModrecError", "Result", "Tuning", "classify", "classify_file"]
 
-_LAZY = {"classify": "api", "classify_file": "api", "Engine": "engine", "Model": "engine"}
+_LAZY = {"classify": "api", "classify_file": "api", "Engine": "engine", "Model": "model"}
 
 
 def __getattr__(name: str) -> Any:

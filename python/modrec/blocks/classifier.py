@@ -10,7 +10,8 @@ import pmt
 from gnuradio import gr
 from modrec.blocks.base import Guarded
 from modrec.blocks.messages import RESULTS_PORT, to_message, tuning_of
-from modrec.inference.engine import Engine, Model
+from modrec.inference.engine import Engine
+from modrec.inference.model import Model
 from modrec.inference.worker import Worker
 from modrec.records.result import Result
 from modrec.records.tuning import Tuning
@@ -95,6 +96,7 @@ class modulation_classifier(gr.hier_block2):
             "modrec_modulation_classifier", gr.io_signature(1, 1, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0)
         )
         engine = Engine(float(sample_rate_hz) or None, float(center_freq_hz) or None, model=Model(model, device))
+        engine.reserve()
         print(f"modrec: {engine.model}", file=sys.stderr)
         self._prints = print_results
         self._publisher = _Publisher()

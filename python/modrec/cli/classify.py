@@ -16,7 +16,7 @@ from modrec.io.recording import Recording
 from modrec.records.errors import ModrecError
 
 if TYPE_CHECKING:
-    from modrec.inference.engine import Model
+    from modrec.inference.model import Model
 
 
 def classify_files(
@@ -32,7 +32,7 @@ def classify_files(
 
     @cache
     def model() -> "Model":
-        from modrec.inference.engine import Model
+        from modrec.inference.model import Model
 
         loaded = Model(model_path, device)
         print(f"modrec: {loaded}", file=sys.stderr)

@@ -37,7 +37,8 @@ def capture_examples(rng: np.random.Generator, label: str) -> Iterator[tuple[dic
     """Run the front end over one random capture, and yield the views and label of what it finds."""
     scene = random_capture(rng, label)
     front_end = WidebandFrontEnd(NOMINAL_RATE_HZ, torch.device("cpu"))
-    candidates = [c for hop in chain(front_end.push(scene.samples), front_end.finish()) for c in hop]
+    windows = chain(front_end.intake.push(scene.samples), front_end.intake.finish())
+    candidates = [candidate for window in windows for candidate in front_end.candidates(window)]
     candidates.sort(key=lambda candidate: -candidate.sighting.energy)
     taken: list[str] = []
     for candidate in candidates[:6]:

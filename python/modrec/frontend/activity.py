@@ -35,13 +35,21 @@ def find_activity(window: Window, group: Group, steady: bool, within: tuple[int,
     averages_each = max(len(bins) / BIN_CORRELATION, 1)
     smoothing = int(np.ceil(min(4 + 100 / snr + 60 / snr**2, 2000) / averages_each)) | 1
     start, stop = within or (window.start, window.stop)
-    start -= (start - window.start) % size
+    step = spectrograms.steps[size]
+    start -= (start - window.start) % step
     level = spectrograms.profile(size, band, start, stop) / np.float32(floor)
     level = ndimage.uniform_filter1d(level, smoothing)
     scatter = 1 / np.sqrt(averages_each * smoothing)
     hold = max(1 + min(2.5 * scatter, snr / 2), 1 + snr / 30)
     trigger = max(1 + 5 * scatter + 8 * scatter**2, 1 + snr / 8)
     max_gap = min(int(GAP_TIME_BANDWIDTH / group.core.width), window.longest_gap)
-    runs = _kernels.track_runs(level, min(trigger, 1 + 0.8 * snr), hold, max_gap // size)
-    spans = [(start + first * size, stop if last == len(level) else start + last * size) for first, last in runs]
+    unseen = (step - size) // 2  # skipped on each side of a row, and perhaps part of the burst
+    runs = _kernels.track_runs(level, min(trigger, 1 + 0.8 * snr), hold, max_gap // step)
+    spans = [
+        (
+            max(start + first * step - unseen, start),
+            stop if last == len(level) else min(start + last * step + unseen, stop),
+        )
+        for first, last in runs
+    ]
     return Activity(spans, max_gap, bool(np.mean(level < hold) > 0.08))

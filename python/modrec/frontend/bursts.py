@@ -55,7 +55,7 @@ def resolve(window: Window, patch: Patch, known: list[Found]) -> tuple[Found | N
 
 def _activity_around(window: Window, group: Group, start: int, stop: int) -> Activity:
     """Return the bursts that overlap a span, looking no further than they reach."""
-    reach = stop - start + 4096
+    reach = stop - start + 8 * window.spectrograms.steps[window.spectrograms.quickest_size(group.core.width)] + 4096
     while True:
         first, last = max(start - reach, window.start), min(stop + reach, window.stop)
         activity = find_activity(window, group, steady=False, within=(first, last))

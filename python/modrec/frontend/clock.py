@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
+from modrec.signals.shaping import phasor
+
 MIN_EVIDENCE = 16.0  # a line's power over its surroundings; noise passes this once in about 10,000 searches
 
 
@@ -17,7 +19,7 @@ class Clock:
 
     def first_peak(self, feature: np.ndarray) -> float:
         """Return where the feature's component at this rate first peaks, in samples."""
-        tone = np.exp(np.arange(len(feature)) * (-2j * np.pi * self.rate))
+        tone = phasor(np.arange(len(feature)) * -self.rate)
         return float(-np.angle(np.dot(feature - feature.mean(), tone)) / (2 * np.pi)) % 1 / self.rate
 
 
@@ -71,7 +73,9 @@ def edge_power(spectrum: np.ndarray, half_width: float) -> np.ndarray:
 
 
 def smoothed(values: np.ndarray, length: int) -> np.ndarray:
-    return np.convolve(values, np.full(length, 1 / length, np.float32), "same")
+    """Return the moving mean, centred."""
+    pairs = values.view(np.float32).reshape(len(values), -1)
+    return ndimage.uniform_filter1d(pairs, length, axis=0).view(values.dtype).ravel()
 
 
 def frequency_jumps(turns: np.ndarray, lag: int) -> np.ndarray:

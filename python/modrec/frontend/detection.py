@@ -24,7 +24,7 @@ _LEAST_DENSITY = 30  # over the least that the spectrograms take for real
 
 
 def detect(window: Window) -> list[Found]:
-    if not window.spectrograms.least > 1e-34:
+    if not 1e-34 < window.spectrograms.least < 1e20:
         return []
     spectrum = window.steady_spectrum()
     total_power = float(spectrum.density.mean())
@@ -83,7 +83,7 @@ def _add_bursts(window: Window, signals: list[Found]) -> None:
     patches, fruitless = deque(find_patches(window.spectrograms)), list[Patch]()
     while patches and len(fruitless) < _MAX_FRUITLESS:
         patch = patches.popleft()
-        if patch.stop <= window.fresh - 4 * patch.fft_size or any(explains(window, old, patch) for old in signals):
+        if patch.stop <= window.fresh - patch.cell or any(explains(window, old, patch) for old in signals):
             continue
         if any(patch.repeats(other) for other in fruitless):
             continue

@@ -40,7 +40,9 @@ def _shares_edges(window: Window, strong: Found, weak: Found) -> bool:
     if not (_is_at_harmonic(source, group) or group.reach.gap(source.reach) <= 0):
         return False
     start, stop = weak.activity.spans[0][0], weak.activity.spans[-1][1]
-    slack = (stop - start) // 100 + 4 * window.spectrograms.quickest_size(min(group.core.width, source.core.width))
+    slack = (stop - start) // 100 + 4 * window.spectrograms.steps[
+        window.spectrograms.quickest_size(min(group.core.width, source.core.width))
+    ]
     edges = [edge for span in strong.activity.spans for edge in span]
     seen = [edge for edge in (start, stop) if window.start < edge < window.stop]
     together = all(min(abs(edge - other) for other in edges) < slack for edge in seen)
@@ -54,7 +56,7 @@ def _follows_keying(window: Window, strong: Found, weak: Found) -> bool:
     spectrograms, band, source = window.spectrograms, weak.group.core, strong.group.core
     start, stop = weak.activity.spans[0][0], weak.activity.spans[-1][1]
     size = spectrograms.quickest_size(max(band.width, band.distance(source) / 4))
-    pad = max((stop - start) // 4, 8 * size)
+    pad = max((stop - start) // 4, 8 * spectrograms.steps[size])
     profiles = [spectrograms.profile(size, each, start - pad, stop + pad) for each in (source, band)]
     sigmas = 3 if _is_at_harmonic(strong.group, weak.group) else 5
     for rows in (1, 8, 64):

@@ -1,6 +1,7 @@
 """Joins the peaks of a spectrum into signals: one transmitter is one signal."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -54,6 +55,7 @@ class Grouper:
     def __init__(self, spectrum: Spectrum, kinship: Kinship) -> None:
         self._spectrum, self._kinship = spectrum, kinship
         self.free = list(spectrum.parts)
+        self._comes_and_goes = cache(kinship.comes_and_goes)
         self._unrelated: set[Part] = set()
 
     def all_groups(self) -> list[Group]:
@@ -138,7 +140,7 @@ class Grouper:
             if not harmonic and gap < 0.3 * wider and self._is_shallow(body, part, power):
                 return part
             adjacent, spare = gap < 1.5 * wider, min(max(gap, 0), 8 * wider)
-            if not (adjacent or (part in peers and self._kinship.comes_and_goes(self._widened(body, power, spare)))):
+            if not (adjacent or (part in peers and self._comes_and_goes(self._widened(body, power, spare)))):
                 continue
             kin = self._kinship.envelope_correlation(
                 self._widened(body, power, spare), self._widened(part.core, part.power, spare)

@@ -1,5 +1,6 @@
 """The recent past, kept as overlap-save spectra, from which any band of any moment can be cut cheaply."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -53,26 +54,40 @@ def _passband(size: int, device: torch.device) -> torch.Tensor:
 
 
 class History:
-    """A ring of spectra. Each covers `step` samples, with `margin` more on each side."""
+    """A ring of spectra. Each covers `step` samples, with `margin` more on each side.
 
-    def __init__(self, fft_size: int, capacity: int, device: torch.device) -> None:
+    It holds `capacity` samples. A snapshot of it stays valid while `spare` more are appended.
+    """
+
+    def __init__(self, fft_size: int, capacity: int, spare: int, device: torch.device) -> None:
         self.fft_size = fft_size
         self.margin = fft_size // 16
         self.step = fft_size - 2 * self.margin
-        self._ring = torch.empty((capacity // self.step, fft_size), dtype=torch.complex64, device=device)
+        self._capacity = capacity // self.step
+        shape = self._capacity + spare // self.step, fft_size
+        if device.type == "cpu":  # numpy asks for huge pages, which makes the first pass over the ring much faster
+            self._ring = torch.from_numpy(np.empty(shape, np.complex64))
+        else:
+            self._ring = torch.empty(shape, dtype=torch.complex64, device=device)
         self._num_blocks = 0
 
     @property
     def start(self) -> int:
         """The oldest sample still held."""
-        return max(self._num_blocks - len(self._ring), 0) * self.step
+        return max(self._num_blocks - self._capacity, 0) * self.step
+
+    def reserve(self) -> None:
+        self._ring.zero_()
+
+    def snapshot(self) -> "History":
+        return copy(self)
 
     def append(self, padded: torch.Tensor) -> None:
         """Take whole steps, with `margin` samples before and after. They must not straddle the ring's end."""
         blocks = padded.unfold(0, self.fft_size, self.step)
         slot = self._num_blocks % len(self._ring)
         for first in range(0, len(blocks), 16):  # in pieces that stay in the cache
-            piece = blocks[first : first + 16]
+            piece = blocks[first : first + 16].contiguous()
             self._ring[slot + first : slot + first + len(piece)] = torch.fft.fft(piece)
         self._num_blocks += len(blocks)
 
@@ -85,9 +100,8 @@ class History:
         shift = 8 * round(band.centre * self.fft_size / 8)
         first, last = start // self.step, min(-(-stop // self.step), self._num_blocks)
         device = self._ring.device
-        rows = np.arange(first, last) % len(self._ring)
-        columns = (fft.ifftshift(np.arange(-size // 2, size // 2)) + shift) % self.fft_size
-        bins = torch.take(self._ring, torch.from_numpy(rows[:, None] * self.fft_size + columns).to(device))
+        rows = torch.arange(first, last, device=device) % len(self._ring)
+        bins = torch.cat([*self._bins(rows, shift, size // 2), *self._bins(rows, shift - size // 2, size // 2)], 1)
         if size < self.fft_size:
             bins *= _passband(size, device)
         rate = size / self.fft_size
@@ -95,3 +109,11 @@ class History:
         skip = int((start - first * self.step) * rate)
         samples = samples[skip : skip + max(round((stop - start) * rate), 4)]
         return Baseband(samples.cpu().numpy(), shift / self.fft_size, rate)
+
+    def _bins(self, rows: torch.Tensor, first: int, count: int) -> list[torch.Tensor]:
+        """Return `count` bins of some blocks: in two pieces where they wrap round."""
+        first %= self.fft_size
+        pieces = [self._ring[:, first : first + count]]
+        if first + count > self.fft_size:
+            pieces.append(self._ring[:, : first + count - self.fft_size])
+        return [piece.index_select(0, rows) for piece in pieces]

@@ -11,7 +11,7 @@ from modrec.frontend.sightings import Sighting
 
 EXCERPT = 14000  # the most that is measured of one sighting, in units of one over its width
 _CONTEXT = 3300  # a continued signal is measured over at least this much, in the same units
-_NUM_PROBES = 6
+_NUM_PROBES = 5
 _NUM_GROUPS = 256
 
 
@@ -84,7 +84,7 @@ def _choose_excerpt(history: History, sighting: Sighting, band: Band) -> tuple[i
     firsts = np.linspace(start, stop - length, min(_NUM_PROBES, 1 + (stop - start) // length)).astype(int)
     spreads = []
     for first in firsts:
-        probe = history.isolate(band, first + length // 2 - length // 24, first + length // 2 + length // 24)
+        probe = history.isolate(band, first + length // 2 - length // 40, first + length // 2 + length // 40)
         spectrum = probe.cut_spectrum(band, band.centre, band.width)
         spreads.append(np.dot(np.abs(spectrum) ** 2, np.abs(fft.fftfreq(len(spectrum)))))
     first = int(firsts[np.argmax(spreads)])

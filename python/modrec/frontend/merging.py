@@ -16,7 +16,7 @@ def explains(window: Window, found: Found, patch: Patch) -> bool:
     """Tell whether a signal accounts for a patch, so that it need not be resolved."""
     group, peak = found.group, patch.peak
     power = patch.energy / (patch.stop - patch.start)
-    slack, pad = 4 / patch.fft_size, 4 * patch.fft_size * (peak is not None)
+    slack, pad = 4 / patch.fft_size, 4 * window.spectrograms.steps[patch.fft_size] * (peak is not None)
     near = peak is None or abs(wrap(peak - group.band.centre)) < 0.6 * group.band.width + slack
     if not near and not (found.activity.keyed and group.power > 6 * power):
         return False

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy import special
 
 from modrec import _kernels
@@ -24,6 +23,7 @@ class Patch:
     peak: float | None
     energy: float
     fft_size: int
+    cell: int  # samples in one of its rows
 
     def repeats(self, other: "Patch") -> bool:
         """Tell whether two patches are one thing at two resolutions."""
@@ -33,8 +33,15 @@ class Patch:
 
 
 def _pool(power: np.ndarray, rows: int, bins: int) -> np.ndarray:
-    tall = torch.from_numpy(power[: len(power) // rows * rows]).unflatten(0, (-1, rows)).sum(1).numpy()
-    return sum((tall[:, first::bins] for first in range(1, bins)), tall[:, ::bins]) / np.float32(rows * bins)
+    stop = len(power) // rows * rows
+    tall = power[0:stop:rows] + power[1:stop:rows]
+    for first in range(2, rows):
+        tall += power[first:stop:rows]
+    pooled = tall[:, 0::bins] + tall[:, 1::bins]
+    for first in range(2, bins):
+        pooled += tall[:, first::bins]
+    pooled *= np.float32(1 / (rows * bins))
+    return pooled
 
 
 def find_patches(spectrograms: Spectrograms) -> list[Patch]:
@@ -50,11 +57,15 @@ def find_patches(spectrograms: Spectrograms) -> list[Patch]:
             if len(cells) < more_rows * NUM_SLICES:
                 break
             cells, rows, bins = _pool(cells, more_rows, more_bins), rows * more_rows, bins * more_bins
-            averages, length = rows * bins / BIN_CORRELATION * (1 + 0.7 / bins), rows * size
+            averages, length = rows * bins / BIN_CORRELATION * (1 + 0.7 / bins), rows * spectrograms.steps[size]
             background = steady_level(cells, averages) + np.float32(spectrograms.least)
             if not len(gain):
                 gain = _follow_whole_band(spectrograms, cells, background, patches)
-            row_gain = gain[: len(cells) * length // (_CELL * spectrograms.sizes[0])].reshape(len(cells), -1).mean(1)
+            row_gain = (
+                gain[: len(cells) * length // (_CELL * spectrograms.steps[spectrograms.sizes[0]])]
+                .reshape(len(cells), -1)
+                .mean(1)
+            )
             dof = 2 * averages, averages * len(cells)
             trigger, hold = (float(special.fdtri(*dof, 1 - chance)) for chance in (_FALSE_ALARMS, 2e-3))
             found = _kernels.track_patches(cells, background, row_gain, trigger, hold)
@@ -62,7 +73,7 @@ def find_patches(spectrograms: Spectrograms) -> list[Patch]:
             for first, stop, low, high, peak, energy in sorted(found, key=lambda patch: -patch[5])[:2000]:
                 span = spectrograms.start + first * length, spectrograms.start + stop * length
                 band = Band.between(origin + low * step, origin + high * step)
-                patches.append(Patch(*span, band, origin + (peak + 0.5) * step, energy * step * length, size))
+                patches.append(Patch(*span, band, origin + (peak + 0.5) * step, energy * step * length, size, length))
     return sorted(patches, key=lambda patch: -patch.energy)
 
 
@@ -72,9 +83,9 @@ def _follow_whole_band(
     """Return how far each row has risen as a whole (a gain step, a click, a wide burst), and add those patches."""
     quartile = nth_lowest((cells / background).T.copy(), 5) / np.float32(0.8)
     size = spectrograms.sizes[0]
-    length = _CELL * size
+    length = _CELL * spectrograms.steps[size]
     for first, stop in _kernels.track_runs(quartile, 2.2, 1.4, 0):
         energy = float((cells[first:stop] - background).mean(1).sum()) * length
         span = spectrograms.start + first * length, spectrograms.start + stop * length
-        patches.append(Patch(*span, Band(0.0, 1.0), None, energy, size))
+        patches.append(Patch(*span, Band(0.0, 1.0), None, energy, size, length))
     return np.where(quartile > 1.4, quartile, 1).astype(np.float32)

@@ -5,6 +5,7 @@ from itertools import count
 
 from modrec.frontend.band import Band, wrap
 from modrec.frontend.found import Found
+from modrec.frontend.window import Window
 
 
 @dataclass(frozen=True)
@@ -116,23 +117,23 @@ class Strands:
     def open_numbers(self) -> set[int]:
         return {strand.pending.strand for strand in self._open}
 
-    def update(self, sightings: list[Sighting], window_start: int, fresh: int, now: int, last: bool) -> list[Sighting]:
+    def update(self, sightings: list[Sighting], window: Window) -> list[Sighting]:
         """Take a window's sightings, and return those that are ready to be measured."""
-        self._released = [old for old in self._released if old.stop > window_start]
+        self._released = [old for old in self._released if old.stop > window.start]
         continued: dict[_Strand, list[Sighting]] = {strand: [] for strand in self._open}
         for new in sorted(sightings, key=lambda new: -new.energy):
             strand = max(continued, key=lambda strand: _affinity(strand.pending, new, continued[strand]), default=None)
             if strand and _affinity(strand.pending, new, continued[strand]):
                 continued[strand].append(new)
                 strand.pending = _extended(strand.pending, new)
-            elif unseen := self._unreleased(new, fresh):
+            elif unseen := self._unreleased(new, window.fresh):
                 self._open.append(_Strand(replace(unseen, strand=next(self._numbers), onset=unseen.start)))
 
         ready = []
         for strand in list(self._open):
             pending = strand.pending
             length = pending.stop - pending.start
-            ended = last or now - pending.stop > pending.max_gap
+            ended = window.last or window.stop - pending.stop > pending.max_gap
             due = self._interval
             if pending.start == pending.onset:  # a fast signal's first result comes early, a slow one's late
                 due = int(

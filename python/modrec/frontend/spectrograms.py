@@ -10,10 +10,11 @@ from modrec import _kernels
 from modrec.frontend.band import Band
 
 FFT_SIZES = (64, 512, 4096, 32768)
+_STRIDES = {64: 2, 512: 4, 4096: 4, 32768: 4}
 NUM_SLICES = 8
 MIN_ROWS = 16  # fewer give no usable steady spectrum
 BIN_CORRELATION = 1.7  # neighbouring Hann bins are not independent: so many of them count as one
-_PIECE = 1 << 17  # samples that stay in the cache from the window to the power
+_PIECE = 1 << 18  # samples that stay in the cache from the window to the power
 
 
 @cache
@@ -22,6 +23,18 @@ def _window(size: int, device: torch.device) -> torch.Tensor:
     window = torch.hann_window(size)
     window = window / window.square().sum().sqrt() * (1 - 2 * (torch.arange(size) % 2))
     return window.repeat_interleave(2).to(device)
+
+
+def _transform(frames: torch.Tensor, out: torch.Tensor) -> None:
+    """Write the power density of rows of interleaved I and Q to `out`, which is on the host."""
+    rows, size = out.shape
+    windowed = (frames * _window(size, frames.device)).view(rows, size, 2)
+    parts = torch.view_as_real(torch.fft.fft(torch.view_as_complex(windowed)))
+    parts *= parts
+    if frames.is_cuda:
+        out.copy_(parts[..., 0] + parts[..., 1])
+    else:
+        torch.add(parts[..., 0], parts[..., 1], out=out)
 
 
 def nth_lowest(rows: np.ndarray, rank: int) -> np.ndarray:
@@ -56,55 +69,57 @@ def steps_of(power: np.ndarray, num_averages: float) -> tuple[np.ndarray, np.nda
 
 
 class Spectrograms:
-    """Power density, rows by bins, for each FFT size, over the newest hop and `lookback` samples before it."""
+    """Power density, rows by bins, for each FFT size, over the newest hop and `lookback` samples before it.
 
-    def __init__(self, hop: int, lookback: int) -> None:
+    Attributes:
+        steps: For each size, the samples from one row to the next. With `skipping` that is more than the size:
+            in a fast stream even the shortest burst spans many rows.
+    """
+
+    def __init__(self, hop: int, lookback: int, skipping: bool = False) -> None:
         self.sizes = [size for size in FFT_SIZES if hop % size == 0 and lookback % size == 0]
+        self.steps = {size: size * (_STRIDES[size] if skipping else 1) for size in self.sizes}
         self.start = self.stop = 0
         self._lookback = lookback
-        self._buffers = {size: np.empty(((hop + lookback) // size, size), np.float32) for size in self.sizes}
+        self._buffers = {
+            size: np.empty(((hop + lookback) // self.steps[size], size), np.float32) for size in self.sizes
+        }
         self._steady: dict[int, np.ndarray] = {}
         self._background: dict[int, np.ndarray] = {}
         self.least = 0.0
 
-    def advance(self, samples: torch.Tensor) -> None:
-        """Move the window on by a hop, or by less at the stream's end."""
-        kept = min(self._lookback, self.stop - self.start)
-        for size, buffer in self._buffers.items():
-            buffer[: kept // size] = self.power(size)[(self.stop - self.start - kept) // size :]
+    def follow(self, before: "Spectrograms", samples: torch.Tensor) -> None:
+        """Become the window after `before`: a hop further on, or less at the stream's end."""
+        kept = min(self._lookback, before.stop - before.start)
+        for size, step in self.steps.items():
+            self._buffers[size][: kept // step] = before.power(size)[(before.stop - before.start - kept) // step :]
         flat = torch.view_as_real(samples).reshape(-1)
         for first in range(0, len(samples), _PIECE):
             piece = flat[2 * first : 2 * (first + _PIECE)]
-            for size, buffer in self._buffers.items():
-                if rows := len(piece) // (2 * size):
-                    frames = piece[: rows * 2 * size].view(rows, -1) * _window(size, samples.device)
-                    parts = torch.view_as_real(torch.fft.fft(torch.view_as_complex(frames.view(rows, size, 2))))
-                    parts *= parts
-                    row = (kept + first) // size
-                    out = torch.from_numpy(buffer[row : row + rows])
-                    if samples.is_cuda:
-                        out.copy_(parts[..., 0] + parts[..., 1])
-                    else:
-                        torch.add(parts[..., 0], parts[..., 1], out=out)
-        self.start, self.stop = self.stop - kept, self.stop + len(samples)
+            for size, step in self.steps.items():
+                if rows := len(piece) // (2 * step):
+                    frames = piece[: rows * 2 * step].view(rows, -1)[:, step - size : step + size]
+                    row = (kept + first) // step
+                    _transform(frames, torch.from_numpy(self._buffers[size][row : row + rows]))
+        self.start, self.stop = before.stop - kept, before.stop + len(samples)
         self._steady.clear()
         self._background.clear()
         # Nothing 70 dB under the mean is taken for real: it is rounding, or a filter's stopband.
-        self.least = float(torch.from_numpy(self.power(self.sizes[0])).mean().nan_to_num()) * 1e-7
+        self.least = float(torch.from_numpy(power).mean()) * 1e-7 if len(power := self.power(self.sizes[0])) else 0.0
 
     def power(self, size: int) -> np.ndarray:
-        return self._buffers[size][: (self.stop - self.start) // size]
+        return self._buffers[size][: (self.stop - self.start) // self.steps[size]]
 
     def rows(self, size: int, start: int, stop: int) -> np.ndarray:
         """Return the rows nearest to a span of the stream, at least one."""
-        power = self.power(size)
-        first = min(max(round((start - self.start) / size), 0), len(power) - 1)
-        return power[first : max(round((stop - self.start) / size), first + 1)]
+        power, step = self.power(size), self.steps[size]
+        first = min(max(round((start - self.start) / step), 0), len(power) - 1)
+        return power[first : max(round((stop - self.start) / step), first + 1)]
 
     def finest_size(self, length: int, min_rows: int) -> int:
-        """Return the longest FFT that fits `min_rows` times in `length`."""
+        """Return the longest FFT that has `min_rows` in `length`."""
         longest = min(length // min_rows, (self.stop - self.start) // MIN_ROWS)
-        return max((size for size in self.sizes if size <= longest), default=self.sizes[0])
+        return max((size for size, step in self.steps.items() if step <= longest), default=self.sizes[0])
 
     def quickest_size(self, width: float) -> int:
         """Return the shortest FFT that gives `width` three bins."""

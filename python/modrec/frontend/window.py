@@ -17,6 +17,7 @@ class Window:
     history: History
     fresh: int
     longest_gap: int
+    last: bool  # the stream ends here
 
     @property
     def start(self) -> int:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from modrec.inference.engine import Engine, Model
+from modrec.inference.engine import Engine
+from modrec.inference.model import Model
 from modrec.io.opening import open_recording
 from modrec.io.recording import Recording
 from modrec.records.result import Result

@@ -1,46 +1,19 @@
 """The streaming engine behind the block, the command line and the Python API."""
 
-import logging
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import count, pairwise
-from pathlib import Path
 
 import numpy as np
 
-from modrec.frontend.analytic import Analytic
-from modrec.frontend.wideband import NOMINAL_RATE_HZ, Candidate, WidebandFrontEnd
-from modrec.inference.decisions import Decider
-from modrec.inference.observations import Observer
-from modrec.inference.runtimes import choose_device, describe, open_runtime
-from modrec.inference.tracks import Tracks, Verdict
-from modrec.models.bundle import Bundle
+from modrec.frontend.wideband import NOMINAL_RATE_HZ
+from modrec.inference.model import Model
+from modrec.inference.stretch import Stretch
+from modrec.inference.tracks import Verdict
 from modrec.records.errors import ModrecError
 from modrec.records.result import Result
 from modrec.records.tuning import Tuning
-
-log = logging.getLogger(__name__)
-
-
-class Model:
-    """A bundle made ready to run on a device. Engines may share one, one after the other.
-
-    Args:
-        path: A bundle's folder; by default the shipped model.
-        device: `auto`, `cpu` or `cuda`.
-    """
-
-    def __init__(self, path: str | Path | None = None, device: str = "auto") -> None:
-        self.device = choose_device(device)
-        bundle = Bundle.open(path)
-        self.version = bundle.manifest.version
-        self.runtime = open_runtime(bundle, self.device)
-        self.decider = Decider(bundle)
-
-    def __str__(self) -> str:
-        return f"model {self.version} on {describe(self.device)}"
 
 
 class Engine:
@@ -63,7 +36,11 @@ class Engine:
         self.position = 0
         self._numbers = count()
         self._clock = [(0, start_time)] if start_time else []  # the times of some samples
-        self._stretch: _Stretch | None = None
+        self._stretch: Stretch | None = None
+
+    def reserve(self) -> None:
+        """Before the first sample, claim the memory that a complex stream needs, so that it starts at full speed."""
+        self._begun(real=False).reserve()
 
     def push(self, samples: np.ndarray) -> list[Result]:
         """Take complex or real samples, full scale 1, and return the results that they complete."""
@@ -74,11 +51,10 @@ class Engine:
             )
         if not len(samples):
             return []
-        if self._stretch is None:
-            self._stretch = _Stretch(self.model, self.tuning, self.position, self._numbers, samples.dtype.kind == "f")
-        verdicts = self._stretch.push(samples)
+        stretch = self._begun(real=samples.dtype.kind == "f")
+        verdicts = stretch.push(samples)
         self.position += len(samples)
-        return self._results(verdicts, self._stretch.origin)
+        return self._results(verdicts, stretch.origin)
 
     def finish(self) -> list[Result]:
         """Return the remaining results. Samples that are pushed later begin new tracks."""
@@ -101,6 +77,11 @@ class Engine:
         results = self.finish()
         self.position += num_samples
         return results
+
+    def _begun(self, real: bool) -> Stretch:
+        if self._stretch is None:
+            self._stretch = Stretch(self.model, _second(self.tuning), self.position, self._numbers, real)
+        return self._stretch
 
     def _time_of(self, position: int) -> datetime | None:
         sample, time = next((mark for mark in reversed(self._clock) if mark[0] <= position), (0, None))
@@ -153,33 +134,3 @@ def _second(tuning: Tuning) -> int:
     """Return the samples in a second. A rate of 1 is the usual way to write that it is unknown."""
     rate = tuning.sample_rate_hz
     return int(rate if rate and rate >= 100 else NOMINAL_RATE_HZ)
-
-
-class _Stretch:
-    """The state of one unbroken run of samples at one tuning, which begins at the stream's sample `origin`."""
-
-    def __init__(self, model: Model, tuning: Tuning, origin: int, numbers: Iterator[int], real: bool) -> None:
-        self.origin = origin
-        self._analytic = Analytic() if real else None
-        self._front_end = WidebandFrontEnd(_second(tuning), model.device)
-        self._observer = Observer(model.runtime, model.decider)
-        self._tracks = Tracks(model.decider, _second(tuning), numbers)
-
-    def push(self, samples: np.ndarray) -> list[Verdict]:
-        if (samples.dtype.kind == "f") != bool(self._analytic):
-            raise ModrecError("real and complex samples cannot be mixed in one stream")
-        return self._judge(self._front_end.push(self._analytic.push(samples) if self._analytic else samples))
-
-    def finish(self) -> list[Verdict]:
-        verdicts = self._judge(self._front_end.push(self._analytic.finish())) if self._analytic else []
-        verdicts += self._judge(self._front_end.finish())
-        if self._front_end.num_skipped:
-            log.warning("skipped %d samples that were NaN or infinite", self._front_end.num_skipped)
-        return verdicts + self._tracks.update([], self._front_end.position, last=True)
-
-    def _judge(self, hops: Iterator[list[Candidate]]) -> list[Verdict]:
-        verdicts = []
-        for candidates in hops:
-            observations = self._observer.observe(candidates, self._front_end.open_strands)
-            verdicts += self._tracks.update(observations, self._front_end.position, last=False)
-        return verdicts

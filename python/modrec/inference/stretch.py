@@ -1,0 +1,65 @@
+"""One unbroken run of samples at one tuning, from the front end to verdicts."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from modrec.frontend.analytic import Analytic
+from modrec.frontend.threads import one_thread
+from modrec.frontend.wideband import WidebandFrontEnd
+from modrec.frontend.window import Window
+from modrec.inference.model import Model
+from modrec.inference.observations import Observer
+from modrec.inference.tracks import Tracks, Verdict
+from modrec.records.errors import ModrecError
+
+_THREADED_HOP = 1 << 19  # from this hop on, one window is judged on a second thread while the next is transformed
+
+
+class Stretch:
+    """It begins at the stream's sample `origin`, and takes its track numbers from `numbers`."""
+
+    def __init__(self, model: Model, samples_per_second: int, origin: int, numbers: Iterator[int], real: bool) -> None:
+        self.origin = origin
+        self._analytic = Analytic() if real else None
+        self._front_end = WidebandFrontEnd(samples_per_second, model.device)
+        self._observer = Observer(model.runtime, model.decider)
+        self._tracks = Tracks(model.decider, samples_per_second, numbers)
+        self._pool = ThreadPoolExecutor(1, "modrec-judge")
+        self._judging: Future[list[Verdict]] | None = None
+
+    def reserve(self) -> None:
+        self._front_end.intake.reserve()
+
+    def push(self, samples: np.ndarray) -> list[Verdict]:
+        if (samples.dtype.kind == "f") != bool(self._analytic):
+            raise ModrecError("real and complex samples cannot be mixed in one stream")
+        verdicts = self._take(self._front_end.intake.push(self._analytic.push(samples) if self._analytic else samples))
+        return verdicts + self._collect() if self._judging and self._judging.done() else verdicts
+
+    def finish(self) -> list[Verdict]:
+        intake = self._front_end.intake
+        with self._pool:
+            verdicts = self._take(intake.push(self._analytic.finish())) if self._analytic else []
+            return verdicts + self._take(intake.finish()) + self._collect()
+
+    def _take(self, windows: Iterator[Window]) -> list[Verdict]:
+        verdicts = []
+        for window in windows:
+            verdicts += self._collect()
+            if self._front_end.intake.hop < _THREADED_HOP:
+                verdicts += self._judge(window)
+            else:
+                self._judging = self._pool.submit(self._judge, window)
+        return verdicts
+
+    def _collect(self) -> list[Verdict]:
+        judging, self._judging = self._judging, None
+        return judging.result() if judging else []
+
+    @one_thread()
+    def _judge(self, window: Window) -> list[Verdict]:
+        candidates = self._front_end.candidates(window)
+        observations = self._observer.observe(candidates, self._front_end.strands.open_numbers)
+        return self._tracks.update(observations, window.stop, window.last)
