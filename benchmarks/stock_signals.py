@@ -44,13 +44,14 @@ def voice(rng, kind, seconds, pause_s=0.6):
     """Return AM, NBFM or WBFM, and its sample rate."""
     audio = talk(rng, seconds, pause_s)
     if kind == "WBFM":
-        source = blocks.vector_source_f(signal.resample_poly(audio, 4, 1).tolist())
-        return _through(source, analog.wfm_tx(32_000, 640_000, max_dev=75e3)), 640e3
+        source = blocks.vector_source_f(signal.resample_poly(audio, 20, 1).tolist())
+        return _through(source, analog.wfm_tx(160_000, 640_000, max_dev=75e3)), 640e3
     factor = int(rng.choice([3, 6, 12, 30]))
     if kind == "NBFM":
-        source = blocks.vector_source_f(signal.resample_poly(audio, 3, 1).tolist())
-        transmitter = analog.nbfm_tx(24_000, 24_000 * max(factor // 3, 2), max_dev=rng.choice([2.5e3, 5e3]))
-        return _through(source, transmitter), 24e3 * max(factor // 3, 2)
+        rate_hz = AUDIO_RATE_HZ * max(factor, 6)
+        source = blocks.vector_source_f(signal.resample_poly(audio, max(factor, 6) // 2, 1).tolist())
+        transmitter = analog.nbfm_tx(rate_hz // 2, rate_hz, max_dev=rng.choice([2.5e3, 5e3]))
+        return _through(source, transmitter), float(rate_hz)
     source = blocks.vector_source_f(signal.resample_poly(audio, factor, 1).tolist())
     chain = blocks.multiply_const_ff(rng.uniform(0.5, 0.95)), blocks.add_const_ff(1), blocks.float_to_complex()
     return _through(source, *chain), float(AUDIO_RATE_HZ * factor)

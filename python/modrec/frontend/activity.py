@@ -44,7 +44,7 @@ def find_activity(window: Window, group: Group, steady: bool, within: tuple[int,
     trigger = max(1 + 5 * scatter + 8 * scatter**2, 1 + snr / 8)
     max_gap = min(int(GAP_TIME_BANDWIDTH / group.core.width), window.longest_gap)
     unseen = (step - size) // 2  # skipped on each side of a row, and perhaps part of the burst
-    runs = _kernels.track_runs(level, min(trigger, 1 + 0.8 * snr), hold, max_gap // step)
+    runs = _kernels.track_runs(level, min(trigger, 1 + 0.8 * snr), hold, -(-max_gap // step))
     spans = [
         (
             max(start + first * step - unseen, start),

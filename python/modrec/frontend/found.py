@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from modrec.frontend.activity import Activity
-from modrec.frontend.band import Band
 from modrec.frontend.grouping import Group
 
 
@@ -16,7 +15,7 @@ class Found:
         fills: It is a whole shelf of the spectrum, and most often just noise.
         may_be_floor: It could be a receiver's passband, with bursts to be found on it.
         busy: The wide bursts that cross it are probably its own.
-        ghosts: Where its mirror image, harmonics and splatter were seen.
+        ghosts: Its mirror image, harmonics and splatter.
     """
 
     group: Group
@@ -25,7 +24,7 @@ class Found:
     fills: bool = False
     may_be_floor: bool = False
     busy: bool = False
-    ghosts: list[Band] = field(default_factory=list)
+    ghosts: list[Group] = field(default_factory=list)
 
     @property
     def duration(self) -> int:

@@ -14,8 +14,8 @@ def haunts(window: Window, weak: Found, others: list[Found]) -> bool:
     for strong in others:
         if strong.group.power < 6 * weak.group.power or strong.fills or strong.covers(*weak.longest_span) < 0.3:
             continue
-        if any(test(window, strong, weak) for test in (_is_mirror, _shares_edges, _follows_keying)):
-            strong.ghosts.append(weak.group.reach)
+        if any(test(window, strong, weak) for test in (_is_mirror, _shares_edges, _keeps_within, _follows_keying)):
+            strong.ghosts.append(weak.group)
             return True
     return False
 
@@ -23,9 +23,13 @@ def haunts(window: Window, weak: Found, others: list[Found]) -> bool:
 def _is_mirror(window: Window, strong: Found, weak: Found) -> bool:
     core = weak.group.core
     mirrored = Band(-core.centre, core.width)
-    if mirrored.overlap(strong.group.band) < 0.5 * core.width or core.gap(mirrored) <= 0:
+    if (
+        strong.group.power < 30 * weak.group.power
+        or mirrored.overlap(strong.group.band) < 0.5 * core.width
+        or core.gap(mirrored) <= 0
+    ):
         return False
-    return window.kinship(*weak.longest_span).is_mirror(core)
+    return window.kinship(*weak.longest_span).is_mirror(core, weak.group.density / weak.group.floor)
 
 
 def _is_at_harmonic(strong: Group, weak: Group) -> bool:
@@ -47,6 +51,13 @@ def _shares_edges(window: Window, strong: Found, weak: Found) -> bool:
     seen = [edge for edge in (start, stop) if window.start < edge < window.stop]
     together = all(min(abs(edge - other) for other in edges) < slack for edge in seen)
     return bool(seen) and together and slack < (stop - start) / 4 and strong.covers(start, stop) > 0.9
+
+
+def _keeps_within(window: Window, strong: Found, weak: Found) -> bool:
+    """Tell whether so many bursts fall within the strong signal's that chance cannot explain it."""
+    spans = weak.activity.spans
+    inside = sum(strong.covers(*span) > 0.5 for span in spans)
+    return inside >= 0.9 * len(spans) and (strong.duration / (window.stop - window.start)) ** inside < 0.002
 
 
 def _follows_keying(window: Window, strong: Found, weak: Found) -> bool:

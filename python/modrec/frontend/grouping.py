@@ -9,7 +9,7 @@ from modrec.frontend.band import Band, hull_of, wrap
 from modrec.frontend.combs import find_comb, rest_of_comb
 from modrec.frontend.kinship import Kinship
 from modrec.frontend.peaks import Part, Shelf, Spectrum
-from modrec.frontend.sidebands import find_sidebands
+from modrec.frontend.sidebands import find_sidebands, find_swing
 
 CLIPPING_ORDERS = (-3, 5, -7)  # of the harmonics that a converter makes when it clips
 _KIN = 0.3  # the envelope correlation from which two bands are one transmitter's
@@ -86,7 +86,13 @@ class Grouper:
         searched: dict[int, int] = {}  # for each side, how many members there were when it was last searched
         for side in (1, -1, 1, -1):
             while searched.get(side) != len(members) and (joined := self._next_relative(body, members, side)):
-                is_sidelobe = joined.power < 0.03 * sum(part.power for part in members) and not sidebands
+                power = sum(part.power for part in members)
+                faint = (
+                    joined.power < 0.25 * power
+                    and joined.density < 0.03 * power / body.width
+                    and joined.core.width > body.width
+                )
+                is_sidelobe = faint or (joined.power < 0.03 * power and not sidebands)
                 self.free.remove(joined)
                 members.append(joined)
                 if is_sidelobe:
@@ -172,13 +178,15 @@ class Grouper:
         excess = spectrum.excess(own, floor)
         power = max(sum(part.power for part in members), float(excess.sum()) / spectrum.size)
         core = spectrum.holding(own, excess, 0.9)
-        band = spectrum.holding(own, excess, 0.98).hull(body)
+        band = spectrum.holding(own, excess, 0.98).hull(body).within(body.hull(core.scaled(5)).scaled(1.5))
+        if not spectrum.is_whole and (swing := find_swing(spectrum, band, floor))[1] > 1.25 * power:
+            band, power = swing
         if core.width * spectrum.size < 12 and len(excess) > 24:
             # A keyed carrier's line says nothing of how fast it is keyed. The rest does.
             peak = int(excess.argmax())
             excess[max(peak - 2, 0) : peak + 3] = 0
             if excess.sum() / spectrum.size > 0.03 * power:
-                core = core.hull(spectrum.holding(own, excess, 0.6))
+                core = core.hull(spectrum.holding(own, excess, 0.5))
         is_line = len(members) == 1 and members[0].is_line and not sidebands
         return Group(
             core,

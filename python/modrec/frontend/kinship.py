@@ -97,11 +97,14 @@ class Kinship:
         scatter = 2.5 * np.sqrt(rest * whole.mean() ** 3 / max(count / 1.5, 1))
         return bool(change.mean() < -(0.1 * rest**2 + 3 * scatter))
 
-    def is_mirror(self, band: Band) -> bool:
-        """Tell whether `band` holds the conjugate of what is at the opposite frequency."""
+    def is_mirror(self, band: Band, snr: float) -> bool:
+        """Tell whether `band`, at this linear SNR, holds the conjugate of what is at the opposite frequency."""
         length = _EXCERPT / 3 / band.width
         sides = [Band(sign * band.centre, band.width) for sign in (1, -1)]
         here, there = (self._excerpt(side, length).cut(side, side.centre, 2 * band.width) for side in sides)
         # Rounding to whole bins can leave the two a bin apart, so look at the product's spectrum around 0 Hz.
         peak = np.abs(fft.fft(here * there)[[-1, 0, 1]]).max()
-        return bool(peak > max(0.4, 3 / len(here) ** 0.5) * np.linalg.norm(here) * np.linalg.norm(there))
+        return bool(
+            peak
+            > max(0.7 * (snr / (1 + snr)) ** 0.5, 3 / len(here) ** 0.5) * np.linalg.norm(here) * np.linalg.norm(there)
+        )

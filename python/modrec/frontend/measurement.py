@@ -44,7 +44,7 @@ class Measurement:
 
 
 def measure(history: History, sighting: Sighting) -> Measurement:
-    band, widened = sighting.band, False
+    band, widened = sighting.band.within(sighting.room), False
     for _ in range(4):
         first, last = _choose_excerpt(history, sighting, band)
         passband = Band(band.centre, min(max(2 * band.width, 200 / (last - first)), 1)).within(sighting.room)
@@ -61,7 +61,7 @@ def measure(history: History, sighting: Sighting) -> Measurement:
         elif (
             sidebands.width > max(1.25 * band.width, 0.62 * passband.width)
             and passband.width > 1.5 * band.width
-            and sidebands.width < 0.88 * passband.width
+            and sidebands.width < 0.94 * passband.width
         ):
             band, widened = sidebands.scaled(1.2), True  # or it saw only the loudest part
         else:
@@ -181,10 +181,10 @@ def _spectral_figures(
 
 
 def _is_keyed(bins: np.ndarray) -> bool:
-    """Tell whether the samples behind a few bins switch on and off several times."""
+    """Tell whether the samples behind a few bins switch off and on again."""
     amplitude = np.abs(fft.ifft(bins))
     return bool(
-        amplitude.std() > 0.45 * amplitude.mean() and np.count_nonzero(np.diff(amplitude > amplitude.mean())) > 6
+        amplitude.std() > 0.45 * amplitude.mean() and np.count_nonzero(np.diff(amplitude > amplitude.mean())) > 3
     )
 
 
@@ -194,5 +194,5 @@ def _floor_beside(groups: np.ndarray, each: int, floor: float) -> float:
     beside = (np.median(groups[:count]) + np.median(groups[-count:])) / 2 / (1 - 1 / (3.3 * each))
     if abs(np.log(beside / floor + 1e-30)) < 2.5 / np.sqrt(count * each):
         return floor
-    skirts = beside > floor and np.quantile(groups, 0.8) > 40 * beside
+    skirts = beside > 4 * floor or (beside > floor and np.quantile(groups, 0.8) > 40 * beside)
     return floor if skirts else max(float(beside), floor / 30)

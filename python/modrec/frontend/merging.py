@@ -26,20 +26,22 @@ def explains(window: Window, found: Found, patch: Patch) -> bool:
         return False
     if peak is not None and not near:
         splatter = group.reach.holds(peak) and (patch.stop - patch.start) * patch.band.width < 100
-        return share > 0.3 and (splatter or any(ghost.holds(peak) for ghost in found.ghosts))
+        return share > 0.3 and (splatter or any(ghost.reach.holds(peak) for ghost in found.ghosts))
     if found.may_be_floor:
         return peak is not None and _only_moved(window, group, patch)
     if group.power * share < 0.05 * power or (share < 0.25 and group.power * share < power / 2):
         return False
     # What is much wider than a carrier may be its speech, which has to be resolved to widen the band.
     fits = peak is not None and patch.band.width < 1.5 * group.band.width + 4 * slack
-    return fits or (found.activity.keyed and not group.is_line)
+    if found.activity.keyed:
+        return fits or not group.is_line
+    return fits and (power < 0.3 * group.power or _only_moved(window, group, patch))
 
 
 def _only_moved(window: Window, group: Group, patch: Patch) -> bool:
     """Tell whether a patch's energy went missing elsewhere in a lasting signal, as when FM swings."""
     size, band = patch.fft_size, group.band.hull(patch.band)
-    if patch.band.width > 1.5 * group.band.width + 8 / size:
+    if patch.band.width > 1.5 * group.band.width + 16 / size:
         return False
     rows = window.spectrograms.profile(size, band, patch.start, patch.stop)
     usual = float(window.spectrograms.steady(size)[band.bins(size)].mean())

@@ -50,17 +50,20 @@ class Shelf:
 class Spectrum:
     """A power density spectrum, judged relative to `background` if one is given.
 
-    `is_noise` is given a peak, the shelf under it and the shelf's density, and tells whether that is a floor.
+    `is_noise` is given a peak, the shelf under it, the shelf's density and whether it is likely to be a floor, and
+    tells whether it is. Where `density` leaves bursts out, `mean` has them in.
     """
 
     def __init__(
         self,
         density: np.ndarray,
         num_averages: float,
-        is_noise: Callable[[Band, Band, float], bool],
+        is_noise: Callable[[Band, Band, float, bool], bool],
         background: np.ndarray | None = None,
+        mean: np.ndarray | None = None,
     ) -> None:
         self._is_noise, self._relative = is_noise, background is not None
+        self._mean, self.is_whole = mean, mean is None
         self._verdicts: list[tuple[Band, bool]] = []
         self.size, self.num_averages, self.density = len(density), num_averages, density
         self.background = np.ones_like(density) if background is None else background
@@ -85,6 +88,12 @@ class Spectrum:
         """Return the density above `floor` in the band's bins."""
         bins = band.bins(self.size)
         return (self.ratio[bins] - floor / self.background_in(bins)) * self.background_in(bins)
+
+    def sides(self, centre: float, floor: float) -> np.ndarray:
+        """Return the mean density above `floor` in two rows: going up from `centre`, and going down."""
+        band = Band(centre, (self.size - 1) / self.size)
+        excess = self.excess(band, floor) if self._mean is None else self._mean[band.bins(self.size)] - floor
+        return np.stack([excess[self.size // 2 - 1 :], excess[self.size // 2 - 1 :: -1]])
 
     def holding(self, band: Band, excess: np.ndarray, share: float) -> Band:
         """Return the part of `band` that holds `share` of `excess`."""
@@ -154,16 +163,15 @@ class Spectrum:
         ground = self._band(
             max(under[under < summit], default=-1) + 1, min(under[under > summit], default=len(self._levels))
         )
-        if ground.width > 0.6 and self._levels[summit] > level + 12:
-            return True
         if ground.width < 0.35 and self._power[stop] - self._power[first] < 0.8 * self._power[-1]:
             return False
-        verdict = next((verdict for seen, verdict in self._verdicts if seen.likeness(band) > 0.8), None)
+        likely = ground.width > 0.6 and self._levels[summit] > level + 12
+        verdict = next((verdict for seen, verdict in self._verdicts if seen.likeness(band) > 0.8 and not likely), None)
         if verdict is None:
             under = np.flatnonzero(self._levels < level + 2)
             peak = self._band(max(under[under < summit], default=first) + 1, min(under[under > summit], default=stop))
-            verdict = self._is_noise(peak, band, 10 ** (level / 10) * self.background_in(band.bins(self.size)))
-            self._verdicts.append((band, verdict))
+            verdict = self._is_noise(peak, band, 10 ** (level / 10) * self.background_in(band.bins(self.size)), likely)
+            self._verdicts += [] if likely else [(band, verdict)]
         return verdict
 
     def _search(self) -> None:

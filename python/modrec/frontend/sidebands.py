@@ -18,8 +18,7 @@ def find_sidebands(spectrum: Spectrum, kinship: Kinship, carrier: Part, free: li
 def _continuum_edge(spectrum: Spectrum, kinship: Kinship, carrier: Part, line: Band) -> float:
     """Search outwards, octave by octave, for power that is on both sides and coherent with the carrier."""
     size = spectrum.size
-    excess = spectrum.excess(Band(line.centre, (size - 1) / size), carrier.floor)
-    sides = np.stack([excess[size // 2 - 1 :], excess[size // 2 - 1 :: -1]])
+    sides = spectrum.sides(line.centre, carrier.floor)
     total, before, edge, inner = 0.0, 0.0, 0, 3 + round(line.width * size / 2)
     while (outer := min(max(2 * inner, 12), size // 2)) > inner + 2:
         ring = sides[:, inner:outer]
@@ -65,3 +64,19 @@ def _tones_edge(spectrum: Spectrum, kinship: Kinship, carrier: Part, line: Band,
             break
         edge = offset + 2 / size
     return edge
+
+
+def find_swing(spectrum: Spectrum, band: Band, floor: float) -> tuple[Band, float]:
+    """Return how far FM swings in its louder moments, which the steady spectrum leaves out, and its mean power."""
+    each = max(round(band.width * spectrum.size / 16), 1)
+    sides = spectrum.sides(band.centre, floor)[:, : 12 * max(round(band.width * spectrum.size), 16)]
+    sums = sides[:, : sides.shape[1] // each * each].reshape(2, -1, each).sum(2)
+    folded, inner = sums.min(0), max(round(band.width * spectrum.size / 2 / each), 1)
+    # Go outwards to the floor, or to the valley before a neighbour.
+    tail = folded[inner:]
+    ends = np.flatnonzero(
+        (tail < floor * each) | (sums.max(0)[inner:] > 6 * np.minimum.accumulate(tail) + floor * each)
+    )
+    held = np.cumsum(np.maximum(folded[: inner + min(ends, default=len(tail))], 0))
+    edge = (np.searchsorted(held, 0.995 * held[-1]) + 1) * each / spectrum.size
+    return band.hull(Band(band.centre, min(2 * edge, 1))), float(sums[:, : len(held)].sum()) / spectrum.size

@@ -5,6 +5,7 @@ from itertools import count
 
 from modrec.frontend.band import Band, wrap
 from modrec.frontend.found import Found
+from modrec.frontend.grouping import Group
 from modrec.frontend.window import Window
 
 
@@ -17,7 +18,7 @@ class Sighting:
         notches: Narrower lasting signals inside its band.
         clear: A span free of other bursts, where some cross it.
         opens, closes: Whether it was seen to start at `start`, and to end at `stop`.
-        fills: It is a shelf of the spectrum, and most often noise.
+        fills: It is a shelf of the spectrum, and most often noise; less often if it is `busy` with bursts.
         strand: The same number for as long as the signal stays on.
         onset: Where the strand began.
     """
@@ -34,6 +35,7 @@ class Sighting:
     opens: bool
     closes: bool
     fills: bool
+    busy: bool
     has_sidebands: bool
     strand: int = -1
     onset: int = 0
@@ -56,34 +58,50 @@ def sightings_of(signals: list[Found], window_start: int, window_stop: int) -> l
             notches = tuple(other.group.band.scaled(1.5) for other in inside if _intrudes(other, found))
             crossing = [span for other in inside if not other.steady for span in other.activity.spans]
             clear = _longest_clear(start, stop, crossing, group.band) if found.steady and not found.busy else None
-            sightings.append(
-                Sighting(
-                    *(start, stop, group.band, _room(found, others), group.floor, group.power),
-                    *(found.activity.max_gap, notches, clear, start > window_start, stop < window_stop, found.fills),
-                    group.carrier is not None,
-                )
+            neighbours = [other.group for other in others if not other.fills] + found.ghosts
+            sighting = Sighting(
+                start=start,
+                stop=stop,
+                band=group.band,
+                room=_room(group, neighbours),
+                floor=group.floor,
+                power=group.power,
+                max_gap=found.activity.max_gap,
+                notches=notches,
+                clear=clear,
+                opens=start > window_start,
+                closes=stop < window_stop,
+                fills=found.fills,
+                busy=found.busy,
+                has_sidebands=group.carrier is not None,
             )
+            sightings.append(sighting)
     return sightings
 
 
 def _intrudes(other: Found, host: Found) -> bool:
     narrow = other.group.band.width < 0.25 * host.group.band.width
     own_carrier = other.group.is_line and other.group.power < host.group.power and host.fills
-    return other.steady and narrow and not own_carrier and other.group.density > 2 * host.group.density
+    return (
+        other.steady
+        and narrow
+        and not (host.busy and other.activity.keyed)
+        and not own_carrier
+        and other.group.density > 2 * host.group.density
+    )
 
 
-def _room(found: Found, others: list[Found]) -> Band:
-    band = found.group.band
+def _room(group: Group, neighbours: list[Group]) -> Band:
     low, high = -0.5, 0.5
-    for other in others:
-        if other.fills or other.group.core.gap(found.group.core) <= 0 or other.group.power < 0.01 * found.group.power:
+    for other in neighbours:
+        if other.core.gap(group.core) <= 0 or other.power < 0.01 * group.power:
             continue
-        there = wrap(other.group.band.centre - band.centre)
-        edge = band.width / 2 + max(other.group.band.gap(band), 0) * (
-            0.3 if other.group.power > found.group.power else 0.7
-        )
-        low, high = (low, min(high, edge)) if there > 0 else (max(low, -edge), high)
-    return Band.between(band.centre + low, band.centre + high)
+        own = group.band if other.core.gap(group.band) > 0 else group.core  # its tails may reach past the neighbour
+        side = 1 if wrap(other.core.centre - group.core.centre) > 0 else -1
+        spare = max(other.band.gap(own), 0.3 * other.core.gap(own)) * (0.3 if other.power > group.power else 0.7)
+        edge = wrap(own.centre - group.core.centre) + side * (own.width / 2 + spare)
+        low, high = (low, min(high, edge)) if side > 0 else (max(low, edge), high)
+    return Band.between(group.core.centre + low, group.core.centre + high)
 
 
 def _longest_clear(start: int, stop: int, busy: list[tuple[int, int]], band: Band) -> tuple[int, int] | None:

@@ -33,7 +33,12 @@ class Window:
     def steady_spectrum(self) -> Spectrum:
         size = self.spectrograms.finest_size(self.stop - self.start, MIN_ROWS)
         test = _FloorTest(self, self.start, self.stop)
-        return Spectrum(self.spectrograms.steady(size), self.spectrograms.steady_averages(size), test)
+        return Spectrum(
+            self.spectrograms.steady(size),
+            self.spectrograms.steady_averages(size),
+            test,
+            mean=self.spectrograms.power(size).mean(0),
+        )
 
     def spectrum(self, start: int, stop: int, about: Band, relative: bool) -> Spectrum:
         """Return a span's spectrum, no finer than `about` needs: finer bins only break a signal into lines.
@@ -52,12 +57,13 @@ class _FloorTest:
     start: int
     stop: int
 
-    def __call__(self, peak: Band, shelf: Band, density: float) -> bool:
+    def __call__(self, peak: Band, shelf: Band, density: float, likely: bool) -> bool:
         """Tell whether a shelf is noise that has nothing to do with the peak on it."""
-        if not self.window.spectrograms.is_noise_like(shelf, self.start, self.stop):
-            return False
         kinship = self.window.kinship(self.start, self.stop)
-        centred = peak.width < 0.2 * shelf.width and peak.distance(shelf) < 0.1 * shelf.width
+        centred = peak.width < 0.3 * shelf.width and peak.distance(shelf) < 0.15 * shelf.width
         if centred and kinship.sideband_power(peak, peak.width, shelf.width / 2) > 0.2 * density * shelf.width:
             return False
-        return shelf.width > 0.8 or not kinship.is_body_of(peak, shelf)
+        if likely:
+            return True
+        noise_like = self.window.spectrograms.is_noise_like(shelf, self.start, self.stop)
+        return noise_like and (shelf.width > 0.8 or not kinship.is_body_of(peak, shelf))

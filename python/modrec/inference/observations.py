@@ -96,8 +96,16 @@ class Observer:
 
     def _is_signal(self, candidate: Candidate, new: Observation) -> bool:
         decision, fills = new.decision, candidate.sighting.fills
-        if decision.noise_probability > (_MOST_NOISE_ON_SHELF if fills else _MOST_NOISE):
+        if decision.noise_probability > (
+            _MOST_NOISE_ON_SHELF if fills and not candidate.sighting.busy else _MOST_NOISE
+        ):
             return False
+        if (
+            decision.family_confidence < 0.5
+            and decision.probabilities[UNKNOWN] < 0.5
+            and decision.noise_probability > 0.04
+        ):
+            return False  # more like a scrap of something than like any mode
         if fills and (decision.family in (UNKNOWN, "tone") or decision.family_confidence < 0.6):
             return False
         if candidate.is_line_at_zero and (decision.family in ("tone", UNKNOWN) or decision.family_confidence < 0.8):

@@ -59,7 +59,7 @@ def random_capture(rng: Generator, label: str) -> Scene:
         band += np.float32(amplitude) * phasor(
             (emitter.freq_offset_hz + rng.uniform(-1, 1) * emitter.width_hz) * np.arange(size)
         )
-    if rng.random() < 0.3:
+    if rng.random() < (0.5 if label == NOISE else 0.3):
         passband = None
         if emitter.width_hz < 0.6 and rng.random() < 0.55:
             width = min(emitter.width_hz * log_uniform(rng, 1.25, 8), 0.9)
@@ -74,8 +74,8 @@ def _digitise(rng: Generator, band: np.ndarray, truths: list[Truth], empty: bool
     noise = float(np.sqrt(min(np.mean(np.abs(band) ** 2), 1)))
     for _ in range(rng.integers(1, 3) * (rng.random() < 0.08)):
         truths += add_emitter(rng, band, Emitter("CW", rng.uniform(-0.5, 0.5), 0.01, rng.uniform(5, 28)), 1.0, noise**2)
-    if rng.random() < 0.25:
-        band = band + noise * log_uniform(rng, 0.02, 30 if empty else 3) * phasor(rng.random(1))
+    if rng.random() < (0.5 if empty else 0.2):
+        band = band + noise * log_uniform(rng, 0.02, 30 if empty else 3) * impairments.dc_offset(rng, size)
     if rng.random() < (0.3 if empty else 0.06):
         band[rng.integers(size) :] *= np.float32(10 ** (rng.uniform(-1, 1) * (1.2 if empty else 0.4)))
     if rng.random() < (0.15 if empty else 0.04):

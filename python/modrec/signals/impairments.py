@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft
 
-from modrec.signals.shaping import log_uniform, phasor, raised_cosine, wander
+from modrec.signals.shaping import gaussian_noise, log_uniform, phasor, raised_cosine, wander
 
 
 def transmit(rng: Generator, samples: np.ndarray, width: float) -> np.ndarray:
@@ -52,6 +52,16 @@ def colour(rng: Generator, samples: np.ndarray, passband: tuple[float, float] | 
     if rng.random() < 0.3:  # an analogue filter's uneven delay
         response = response * phasor(rng.normal(0, 0.5) * inside**2)
     return fft.ifft(fft.fft(samples, len(freq)) * response)[: len(samples)].astype(np.complex64)
+
+
+def dc_offset(rng: Generator, size: int) -> np.ndarray:
+    """Return a direct-conversion receiver's offset, of about unit power: steady, or with flicker noise."""
+    offset = np.full(size, np.exp(2j * np.pi * rng.random()))
+    if rng.random() < 0.5:
+        corner, freq = log_uniform(rng, 1e-4, 3e-3), fft.fftfreq(fft.next_fast_len(size))
+        flicker = fft.ifft(gaussian_noise(rng, len(freq)) / (np.abs(freq) + corner) ** rng.uniform(0.6, 1.5))[:size]
+        offset += flicker / flicker.std() * log_uniform(rng, 0.03, 0.7)
+    return offset.astype(np.complex64)
 
 
 def unbalance(samples: np.ndarray, image_db: float, phase: float = 0.0) -> np.ndarray:

@@ -43,8 +43,13 @@ def linear(
     rolloff = float(rng.choice([0.2, 0.25, 0.35, 0.35, 0.5, rng.uniform(0.1, 0.6), rng.uniform(0.5, 1.0)]))
     sps = max(2.5 / width, 2.0) if rectangular else max((1 + rolloff / 4) / width, 1 + rolloff)
     count = int(size / sps) + 4
-    symbols = points[payload(rng, len(points), count)] * np.exp(2j * np.pi * turn * np.arange(count))
-    fine = np.repeat(symbols, 2) if rectangular else nyquist_pulses(symbols, 2, rolloff, root=rng.random() < 0.8)
+    data = payload(rng, len(points), count)
+    if np.allclose(np.abs(points), 1) and (turn or rng.random() < 0.3):  # differential coding
+        data = np.cumsum(data) % len(points)
+    symbols = points[data] * np.exp(2j * np.pi * turn * np.arange(count))
+    fine = np.repeat(symbols, 2) if rectangular else nyquist_pulses(symbols, 2, rolloff, root=rng.random() < 0.72)
+    if not (tidy or rectangular) and rng.random() < 0.2:  # a gentler pulse, as simulcast systems send
+        fine = fine + rng.uniform(-0.15, 0.3) * (np.roll(fine, 1) + np.roll(fine, -1))
     if offset:
         fine = fine.real + 1j * np.roll(fine.imag, 1)
     return Waveform((hold if rectangular else stretch)(fine, sps / 2, size), 1 / sps)

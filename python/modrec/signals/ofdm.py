@@ -32,7 +32,7 @@ def ofdm(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
     if rng.random() < 0.25:  # Zadoff-Chu synchronisation symbols, which look like chirps
         index, every = np.arange(2 * half + 1), int(rng.integers(7, 30))
         for place in rng.integers(min(every, count), size=rng.integers(1, 3)):
-            root = rng.choice([1, 2 * half, rng.integers(1, 2 * half)])
+            root = rng.choice([1, 2 * half, rng.choice(np.flatnonzero(np.gcd(index, len(index)) == 1))])
             grid[place::every] = np.exp(-1j * np.pi * root * index * (index + 1) / len(index))
     if rng.random() < 0.8:
         grid[:, half] = 0

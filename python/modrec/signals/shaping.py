@@ -81,6 +81,8 @@ def payload(rng: Generator, order: int, count: int) -> np.ndarray:
     data = rng.integers(order, size=count)
     if rng.random() < 0.55:
         return data
+    if order > 2 and rng.random() < 0.3:  # unscrambled data favours some symbols
+        data = np.where(rng.random(count) < rng.uniform(0.05, 0.35), rng.integers(order), data)
     packet = data[: int(log_uniform(rng, 40, 1500)) * max(1, order // 4)]
     preamble = int(min(len(packet) * rng.uniform(0.05, 0.45 if order == 2 else 0.15), 96))
     packet[:preamble] = np.resize([0, order - 1], preamble)
