@@ -139,6 +139,7 @@ def extremes(tally, seed, scale):
             sent = Counter(label for label, _ in {(truth.label, truth.freq_offset_hz) for truth in scene.truths})
             named = Counter(label for label, _ in {(result.label, result.track) for result in results})
             every = all(results_of(truth, results) for truth in scene.truths)
+            tally.add(f"{name}: each found once", every and named.total() == sent.total(), f"{case} {dict(named)}")
             tally.add(f"{name}: each found once and named", every and named == sent, f"{case} {dict(named)}")
 
 

@@ -43,9 +43,9 @@ def talk(rng, seconds, pause_s=0.6):
 def voice(rng, kind, seconds, pause_s=0.6):
     """Return AM, NBFM or WBFM, and its sample rate."""
     audio = talk(rng, seconds, pause_s)
-    if kind == "WBFM":
-        source = blocks.vector_source_f(signal.resample_poly(audio, 20, 1).tolist())
-        return _through(source, analog.wfm_tx(160_000, 640_000, max_dev=75e3)), 640e3
+    if kind == "WBFM":  # resampled here, since the design of wfm_tx's own interpolator fails at such rates
+        source = blocks.vector_source_f(signal.resample_poly(audio, 80, 1).tolist())
+        return _through(source, analog.wfm_tx(640_000, 640_000, max_dev=75e3)), 640e3
     factor = int(rng.choice([3, 6, 12, 30]))
     if kind == "NBFM":
         rate_hz = AUDIO_RATE_HZ * max(factor, 6)

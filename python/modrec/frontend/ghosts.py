@@ -14,7 +14,10 @@ def haunts(window: Window, weak: Found, others: list[Found]) -> bool:
     for strong in others:
         if strong.group.power < 6 * weak.group.power or strong.fills or strong.covers(*weak.longest_span) < 0.3:
             continue
-        if any(test(window, strong, weak) for test in (_is_mirror, _shares_edges, _keeps_within, _follows_keying)):
+        if any(
+            test(window, strong, weak)
+            for test in (_is_mirror, _is_skirt_line, _shares_edges, _keeps_within, _follows_keying)
+        ):
             strong.ghosts.append(weak.group)
             return True
     return False
@@ -30,6 +33,13 @@ def _is_mirror(window: Window, strong: Found, weak: Found) -> bool:
     ):
         return False
     return window.kinship(*weak.longest_span).is_mirror(core, weak.group.density / weak.group.floor)
+
+
+def _is_skirt_line(window: Window, strong: Found, weak: Found) -> bool:
+    """A pilot tone or a repeated packet puts faint lines on a signal's skirts."""
+    source, group = strong.group, weak.group
+    narrow = group.core.width < 0.05 * source.core.width
+    return narrow and group.power < 3e-4 * source.power and group.core.gap(source.band) < 0.7 * source.band.width
 
 
 def _is_at_harmonic(strong: Group, weak: Group) -> bool:

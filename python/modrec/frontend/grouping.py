@@ -145,7 +145,7 @@ class Grouper:
                 return part  # a notch, from multipath or an empty subcarrier
             if not harmonic and gap < 0.3 * wider and self._is_shallow(body, part, power):
                 return part
-            adjacent, spare = gap < 1.5 * wider, min(max(gap, 0), 8 * wider)
+            adjacent, spare = gap < min(1.5 * wider, 30 * narrower), min(max(gap, 0), 8 * wider)
             if not (adjacent or (part in peers and self._comes_and_goes(self._widened(body, power, spare)))):
                 continue
             kin = self._kinship.envelope_correlation(
@@ -168,7 +168,8 @@ class Grouper:
         """Tell whether the valley between two bands stays well clear of the floor, and near the lower of them."""
         there = wrap(part.core.centre - body.centre)
         middle = body.centre + np.sign(there) * (body.width + part.core.gap(body)) / 2
-        valley = float(self._spectrum.excess(Band(middle, max(part.core.gap(body), 0)), part.floor).mean())
+        between = self._spectrum.excess(Band(middle, max(part.core.gap(body), 0)), part.floor)
+        valley = min(float(piece.mean()) for piece in np.array_split(between, min(len(between) // 6 + 1, 4)))
         return valley > max(0.5 * part.floor, 0.12 * min(part.density, power / body.width), 0.01 * power / body.width)
 
     def _describe(self, members: list[Part], body: Band, reach: Band, sidebands: Band | None) -> Group:
@@ -179,7 +180,11 @@ class Grouper:
         power = max(sum(part.power for part in members), float(excess.sum()) / spectrum.size)
         core = spectrum.holding(own, excess, 0.9)
         band = spectrum.holding(own, excess, 0.98).hull(body).within(body.hull(core.scaled(5)).scaled(1.5))
-        if not spectrum.is_whole and (swing := find_swing(spectrum, band, floor))[1] > 1.25 * power:
+        if (
+            spectrum.mean is not None
+            and band.width < 0.25
+            and (swing := find_swing(spectrum, band, floor))[1] > 1.25 * power
+        ):
             band, power = swing
         if core.width * spectrum.size < 12 and len(excess) > 24:
             # A keyed carrier's line says nothing of how fast it is keyed. The rest does.

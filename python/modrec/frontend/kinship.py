@@ -82,6 +82,24 @@ class Kinship:
         squares = sidebands.real.astype(float) ** 2 - sidebands.imag.astype(float) ** 2
         return abs(float(squares.mean())) if abs(squares.mean()) > 4.5 * squares.std() / len(squares) ** 0.5 else 0.0
 
+    def faint_sidebands(self, carrier: Band, widest: float) -> float:
+        """Return how far off a carrier it has sidebands, even under the noise; 0 if it has none.
+
+        Noise is the same in phase with the carrier and in quadrature, so their difference needs no floor.
+        """
+        band, rate = Band(carrier.centre, min(2 * widest, 1)), min(2 * widest, 1)
+        source = self._excerpt(band, 12 * _EXCERPT / band.width)
+        reference = source.cut(carrier, carrier.centre, rate)
+        turned = source.cut(band, carrier.centre, rate) * reference.conj() / (np.abs(reference) + np.float32(1e-30))
+        first = int(carrier.width / rate * len(turned)) + 1
+        in_phase, quadrature = np.abs(fft.rfft(np.stack([turned.real, turned.imag]))[:, first:]) ** 2
+        if len(in_phase) < 200:
+            return 0.0
+        excess = np.cumsum((in_phase - quadrature) / (in_phase + quadrature + 1e-30), dtype=float)  # uniform, for noise
+        evidence = np.abs(excess) * np.sqrt(3 / np.arange(1, len(excess) + 1))
+        best = 100 + int(evidence[100:].argmax())
+        return 1.1 * (first + best) * rate / len(turned) if evidence[best] > 4.6 else 0.0
+
     def is_body_of(self, peak: Band, shelf: Band) -> bool:
         """Tell whether a shelf and a peak on it are one signal, and not a signal in independent Gaussian noise.
 

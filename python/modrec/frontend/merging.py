@@ -111,7 +111,8 @@ def _is_speech_of(window: Window, carrier: Found, speech: Found) -> bool:
     line, slack = carrier.group.carrier or carrier.group.core, int(100 / band.width)
     if line.width > 0.2 * band.width or not carrier.covers(start - slack, stop + slack):
         return False
-    if band.distance(line) < 0.2 * band.width and carrier.group.power < 4 * speech.group.power:
+    takes_over = speech.covers(*carrier.longest_span) < 0.8 or carrier.steady
+    if takes_over and band.distance(line) < 0.2 * band.width and carrier.group.power < 4 * speech.group.power:
         size = window.spectrograms.quickest_size(line.width)
         left = window.spectrograms.profile(size, Band(line.centre, max(line.width, 3 / size)), start, stop).mean()
         if carrier.covers(start, stop) < 0.9 or left * max(line.width, 3 / size) < 0.8 * carrier.group.power:

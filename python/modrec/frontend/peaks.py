@@ -63,7 +63,7 @@ class Spectrum:
         mean: np.ndarray | None = None,
     ) -> None:
         self._is_noise, self._relative = is_noise, background is not None
-        self._mean, self.is_whole = mean, mean is None
+        self.mean = mean
         self._verdicts: list[tuple[Band, bool]] = []
         self.size, self.num_averages, self.density = len(density), num_averages, density
         self.background = np.ones_like(density) if background is None else background
@@ -92,7 +92,7 @@ class Spectrum:
     def sides(self, centre: float, floor: float) -> np.ndarray:
         """Return the mean density above `floor` in two rows: going up from `centre`, and going down."""
         band = Band(centre, (self.size - 1) / self.size)
-        excess = self.excess(band, floor) if self._mean is None else self._mean[band.bins(self.size)] - floor
+        excess = self.excess(band, floor) if self.mean is None else self.mean[band.bins(self.size)] - floor
         return np.stack([excess[self.size // 2 - 1 :], excess[self.size // 2 - 1 :: -1]])
 
     def holding(self, band: Band, excess: np.ndarray, share: float) -> Band:

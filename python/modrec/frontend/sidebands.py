@@ -12,6 +12,10 @@ def find_sidebands(spectrum: Spectrum, kinship: Kinship, carrier: Part, free: li
     if line.width * spectrum.size > 5 or carrier.power / line.width < 16 * carrier.floor:
         return None
     edge = max(_continuum_edge(spectrum, kinship, carrier, line), _tones_edge(spectrum, kinship, carrier, line, free))
+    # Sidebands can be found while the carrier is some 5 dB over the noise in their band.
+    widest = min(carrier.power / carrier.floor / 6, 0.35)
+    if not edge and widest * spectrum.size > 12:
+        edge = kinship.faint_sidebands(line.scaled(1.5), min(widest, 1500 / spectrum.size))
     return Band(line.centre, 2 * edge) if edge else None
 
 

@@ -22,7 +22,7 @@ SHAPES = {
     "slow": (3, 512),  # amplitude, frequency and coherence, 16 samples a point
     "lines": (9, 256),  # spectra of x, x^2, x^4, x^8; on a log axis, of four features, and the autocorrelation
     "levels": (6, 64),  # histograms: amplitude, frequency twice; at symbol instants, amplitude, phase step, frequency
-    "facts": (8,),  # SNR, valid length, and the like
+    "facts": (9,),  # SNR, valid length, and the like
 }
 TWO_SIDED_LINES = (0, 1, 2, 3)
 SIGNED_LEVELS = (1, 2, 4, 5)
@@ -82,6 +82,7 @@ def make_views(measurement: Measurement, sighting: Sighting) -> Views:
         np.log(measurement.occupied.width / band.width) / 3,
         sighting.opens and sighting.closes,
         sighting.fills,
+        sighting.has_sidebands,
         np.log1p(linear.evidence) / 4,
         np.log1p(keyed.evidence) / 4,
         min(measurement.passband.width / band.width, 1.5) - 1,

@@ -121,15 +121,18 @@ class Observer:
             inside = host.extent.overlap(new.occupied) > 0.6 * new.occupied.width
             if inside and new.power < _most_power_within(host) and not distinct:
                 return False
-        return True
+        # A peak of deviation can carry FM briefly out of its usual band.
+        scrap = new.time_bandwidth < 300 and not distinct
+        hosts = self._overlapping(new.start, new.stop, new.occupied, reach=2.2) if scrap else []
+        return not any(host.decision.family == "fm" and new.power < 1.2 * host.power for host in hosts)
 
-    def _overlapping(self, start: int, stop: int, band: Band) -> list[Observation]:
+    def _overlapping(self, start: int, stop: int, band: Band, reach: float = 1) -> list[Observation]:
         return [
             host
             for host in self._hosts
             if (stop if host.strand in self._open else min(host.stop, stop)) - max(host.start, start)
             > 0.5 * (stop - start)
-            and host.extent.overlap(band)
+            and host.extent.scaled(reach).overlap(band)
         ]
 
 

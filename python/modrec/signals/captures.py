@@ -45,6 +45,13 @@ def _emitter(rng: Generator, label: str) -> tuple[Emitter, int]:
     return Emitter(label, offset, width, snr_db, bursts, rng.random() < 0.15, rng.random() < 0.7), size
 
 
+def _neighbour(rng: Generator, emitter: Emitter) -> Emitter:
+    width = emitter.width_hz * log_uniform(rng, 0.6, 1.6)
+    apart = (width + emitter.width_hz) * rng.uniform(0.68, 1.1) * rng.choice([-1, 1])
+    label = str(rng.choice(["QPSK", "16QAM", "GFSK", "4FSK", "OFDM", "NBFM", "WBFM"]))
+    return Emitter(label, emitter.freq_offset_hz + apart, width, min(emitter.snr_db + rng.uniform(0, 25), 45))
+
+
 def random_capture(rng: Generator, label: str) -> Scene:
     """Return one transmitter as a receiver of random quality hears it. `noise` gives filtered noise, or none."""
     emitter, size = _emitter(rng, label)
@@ -54,6 +61,8 @@ def random_capture(rng: Generator, label: str) -> Scene:
     truths: list[Truth] = []
     if label != NOISE or rng.random() < 0.5:
         truths = add_emitter(rng, band, emitter, 1.0, 1.0)
+    if truths and label != NOISE and emitter.width_hz < 0.12 and rng.random() < 0.12:
+        truths += add_emitter(rng, band, _neighbour(rng, emitter), 1.0, 1.0)
     if truths and label not in (NOISE, "CW") and rng.random() < 0.03:  # a heterodyne in the signal's band
         amplitude = np.sqrt(10 ** (emitter.snr_db / 10) * truths[0].bandwidth_hz * log_uniform(rng, 0.03, 1))
         band += np.float32(amplitude) * phasor(
