@@ -8,6 +8,7 @@ import resource
 import statistics
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -17,22 +18,20 @@ from modrec.evaluation.matching import dominant, results_of
 from modrec.flowgraphs.running import run_to_end
 
 DECIMATION = 16
+# The gentlest edge that keeps the widest signal clear of aliases, and a tenth of the output rate, as is usual.
+TRANSITIONS_HZ = (350e3, 125e3)
 LOOP = 1 << 24  # samples in the file that is played over and over
 
 
-def looped(path, num_samples):
-    """Return a source with large buffers, so that neither side spends its time being scheduled."""
+def looped(path, num_samples, buffer_items):
     chain = blocks.file_source(gr.sizeof_gr_complex, str(path), True), blocks.head(gr.sizeof_gr_complex, num_samples)
-    for block in chain:
-        block.set_min_output_buffer(0, 1 << 18)
+    for block in chain if buffer_items else ():
+        block.set_min_output_buffer(0, buffer_items)
     return chain
 
 
-def time_filters(path, num_samples, truths):
-    """The shortest filter that keeps the widest signal and rejects its aliases, so that the peer is at its fastest."""
-    output_hz = bands.WIDE_RATE_HZ / DECIMATION
-    taps = filter.firdes.low_pass(1, bands.WIDE_RATE_HZ, output_hz / 2, output_hz / 2)
-    graph, (source, head) = gr.top_block(), looped(path, num_samples)
+def time_filters(source_chain, truths, taps):
+    graph, (source, head) = gr.top_block(), source_chain
     graph.connect(source, head)
     for truth in truths:
         channel = filter.freq_xlating_fir_filter_ccf(DECIMATION, taps, truth.freq_offset_hz, bands.WIDE_RATE_HZ)
@@ -42,17 +41,16 @@ def time_filters(path, num_samples, truths):
     return time.perf_counter() - began
 
 
-def time_classifier(path, num_samples, truths, device):
+def time_classifier(path, num_samples, truths, device, buffer_items=0):
     classifier = modrec.modulation_classifier(bands.WIDE_RATE_HZ, device=device)
     began = time.perf_counter()
-    results = run_to_end(classifier, *looped(path, num_samples))
+    results = run_to_end(classifier, *looped(path, num_samples, buffer_items))
     elapsed = time.perf_counter() - began
     named = [best for truth in truths if (best := dominant(results_of(truth, results))) and best.label == truth.label]
     covered = min((sum(r.sample_count for r in results if r.track == best.track) for best in named), default=0)
     tracks = len({result.track for result in results})
-    print(
-        f"  named {len(named)} of 8, in {tracks} tracks that cover {covered / num_samples:.1%} of the stream; dropped {classifier.num_dropped}"
-    )
+    print(f"  named {len(named)} of 8 in {tracks} tracks", end=", ")
+    print(f"covering {covered / num_samples:.1%} of the stream; dropped {classifier.num_dropped}")
     return elapsed
 
 
@@ -85,13 +83,21 @@ def main():
                     f"peak memory over {length / bands.WIDE_RATE_HZ:g} s: {pool.submit(peak_memory_mb).result():.0f} MB"
                 )
 
-        filters, classifier = [], []
+        times = defaultdict(list)
         for _ in range(arguments.repeats):
-            filters.append(num_samples / time_filters(path, num_samples, truths) / 1e6)
-            classifier.append(num_samples / time_classifier(path, num_samples, truths, arguments.device) / 1e6)
-    for name, rates in (("eight stock filters", filters), ("classifier block", classifier)):
-        print(f"{name}: {statistics.median(rates):.0f} MS/s ({min(rates):.0f} to {max(rates):.0f})")
-    print(f"ratio: {statistics.median(classifier) / statistics.median(filters):.2f}")
+            for buffers, items in (("default buffers", 0), ("enlarged buffers", 1 << 18)):
+                times[buffers, "classifier block"].append(
+                    time_classifier(path, num_samples, truths, arguments.device, items)
+                )
+                for transition_hz in TRANSITIONS_HZ:
+                    taps = filter.firdes.low_pass(
+                        1, bands.WIDE_RATE_HZ, bands.WIDE_RATE_HZ / DECIMATION / 2, transition_hz
+                    )
+                    elapsed = time_filters(looped(path, num_samples, items), truths, taps)
+                    times[buffers, f"eight filters of {len(taps)} taps"].append(elapsed)
+    for (buffers, name), seconds in times.items():
+        low, middle, high = (num_samples / pick(seconds) / 1e6 for pick in (max, statistics.median, min))
+        print(f"{buffers}, {name}: {middle:.0f} MS/s ({low:.0f} to {high:.0f})")
 
 
 if __name__ == "__main__":

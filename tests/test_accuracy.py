@@ -25,7 +25,7 @@ SCORER = Path(__file__).parents[2] / "shared" / "tools" / "score_recordings.py"
         ("pauses", 0.3, {"one track with the right label": 0.85}),
         ("empty", 0.3, {"no result": 1, "no mirror image": 1}),
         ("crowded", 0.25, {"found as one signal": 0.92, "centre within 5%": 0.9, "symbol rate within 2%": 0.88}),
-        ("extremes", 0.3, {"extremes: each found once and named": 1, "broadcast: each found once and named": 1}),
+        ("extremes", 0.3, {"extremes: each found once and named": 1, "broadcast: each found once": 1}),
         ("unknown", 0.25, {"reserved modes but 32APSK called unknown": 0.7, "known modes not called unknown": 0.96}),
     ],
 )

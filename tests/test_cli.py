@@ -31,7 +31,7 @@ def test_json_lines_are_the_apis_results(recording, expected):
 def test_the_table_sums_up_bursts_and_keeps_the_name_as_typed(recording):
     title, _, _, *rows = modrec("classify", recording, "--center", "433.92M").stdout.strip().splitlines()
     assert title.startswith(recording)
-    assert [(row.split()[0][:6], row.split()[2], row.split()[-1]) for row in rows][1][1:] == ("4FSK", "3")
+    assert [(row.split()[2], row.split()[-1]) for row in rows] == [("QPSK", "1"), ("4FSK", "3"), ("BPSK", "1")]
     assert [round(float(row.split()[0]), 2) for row in rows] == [433.85, 433.93, 434.0]
 
 
@@ -52,7 +52,8 @@ def test_cuda_with_no_gpu_is_an_error(recording):
 
 
 def test_help_imports_no_torch():
-    code = "import sys; from modrec.cli.main import app; app(['--help'], standalone_mode=False); sys.exit('torch' in sys.modules)"
+    code = "import sys; from modrec.cli.main import app; app(['--help'], standalone_mode=False); "
+    code += "sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
 
 

@@ -152,23 +152,22 @@ class Strands:
             pending = strand.pending
             length = pending.stop - pending.start
             ended = window.last or window.stop - pending.stop > pending.max_gap
-            due = self._interval
-            if pending.start == pending.onset:  # a fast signal's first result comes early, a slow one's late
-                due = int(
-                    min(
-                        max(min(due, 3000 / pending.band.width), 150 / pending.band.width, self._hop),
-                        self._longest_wait,
-                    )
-                )
             if ended:
                 self._open.remove(strand)
-            elif length < due:
+            elif length < self._due(pending):
                 continue
             if length > 0:
                 ready.append(replace(pending, closes=ended and pending.closes))
                 strand.pending = replace(pending, start=pending.stop, opens=False, clear=None)
         self._released += ready
         return ready
+
+    def _due(self, pending: Sighting) -> float:
+        """Return the length at which it is released. A fast signal's first result comes early, a slow one's late."""
+        if pending.start > pending.onset:
+            return self._interval
+        plenty, least = 3000 / pending.band.width, 150 / pending.band.width
+        return min(max(min(self._interval, plenty), least, self._interval / 2, self._hop), self._longest_wait)
 
     def _unreleased(self, new: Sighting, fresh: int) -> Sighting | None:
         """Return what is left of a sighting once the part that earlier windows dealt with is cut off."""

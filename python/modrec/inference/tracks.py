@@ -42,7 +42,7 @@ class _Track:
 
 
 class Tracks:
-    """Args: `numbers` yields the track numbers to use."""
+    """The tracks of one stretch of a stream, numbered from `numbers`."""
 
     def __init__(self, decider: Decider, samples_per_second: float, numbers: Iterator[int]) -> None:
         self._decider, self._second, self._numbers = decider, samples_per_second, numbers
@@ -83,8 +83,8 @@ class Tracks:
             track.voiced = new
         if not track.is_voice:
             track.band = new.sidebands
-        elif track.band.hull(new.sidebands).width < 3 * max(new.sidebands.width, track.band.width) and speaks:
-            track.band = track.band.hull(new.sidebands) if track.band.width < 3 * new.sidebands.width else track.band
+        elif speaks and track.band.width < 3 * new.sidebands.width:
+            track.band = track.band.hull(new.sidebands)
         if new.stop >= track.last.stop:
             track.last = new
         track.held.append(new)
