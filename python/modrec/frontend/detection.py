@@ -14,7 +14,7 @@ from modrec.frontend.bursts import resolve
 from modrec.frontend.found import Found
 from modrec.frontend.ghosts import haunts
 from modrec.frontend.grouping import Group, Grouper
-from modrec.frontend.merging import absorbs, explains, swallows
+from modrec.frontend.merging import absorbs, adopts, explains, swallows
 from modrec.frontend.patches import Patch, find_patches
 from modrec.frontend.peaks import Shelf
 from modrec.frontend.window import Window
@@ -30,7 +30,8 @@ def detect(window: Window) -> list[Found]:
     total_power = float(spectrum.density.mean())
     signals: list[Found] = []
     for group in Grouper(spectrum, window.kinship(window.start, window.stop)).all_groups():
-        if found := _steady(window, group, total_power, signals):
+        found = _steady(window, group, total_power, signals)
+        if found and not any(adopts(window, old, found) for old in signals):
             signals = [old for old in signals if not swallows(found, old)]
             _admit(window, found, signals)
 
@@ -70,7 +71,9 @@ def _steady(window: Window, group: Group, total_power: float, signals: list[Foun
     if found.activity.keyed:
         # It is absent from some slices of the steady spectrum, which distorts it. Look at its longest burst.
         span = found.longest_span
-        grouper = Grouper(window.spectrum(*span, group.band, relative=False), window.kinship(*span))
+        grouper = Grouper(
+            window.spectrum(*span, group.band, relative=False), window.kinship(*span, window.busiest(group.core, *span))
+        )
         seed = next((part for part in grouper.free if part.core.overlap(group.band)), None)
         if seed and (closer := grouper.grow(seed)).power > 0.7 * group.power:
             found = Found(closer, find_activity(window, closer, steady=True), steady=True)
@@ -94,6 +97,10 @@ def _add_bursts(window: Window, signals: list[Found]) -> None:
             fruitless.append(patch)
 
 
+def _stands_on(found: Found, shelf: Shelf) -> bool:
+    return found.fills or found.group.density > 2 * shelf.density or found.group.band.likeness(shelf.extent) > 0.6
+
+
 def _filling(window: Window, shelf: Shelf, signals: list[Found]) -> Found | None:
     """Return a shelf as a signal, unless it is only the ground that other signals stand on."""
 
@@ -109,7 +116,7 @@ def _filling(window: Window, shelf: Shelf, signals: list[Found]) -> Found | None
 
     others = [found for found in inside if found not in own and not (found.group.is_line and found.steady)]
     power = shelf.power + mean_power(own)
-    if mean_power([found for found in others if found.fills or found.group.density > 2 * shelf.density]) > 0.7 * power:
+    if mean_power([found for found in others if _stands_on(found, shelf)]) > 0.7 * power:
         return None
     activity = Activity([(window.start, window.stop)], int(GAP_TIME_BANDWIDTH / shelf.extent.width), keyed=False)
     return Found(

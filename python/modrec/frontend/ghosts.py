@@ -39,7 +39,9 @@ def _is_skirt_line(window: Window, strong: Found, weak: Found) -> bool:
     """A pilot tone or a repeated packet puts faint lines on a signal's skirts."""
     source, group = strong.group, weak.group
     narrow = group.core.width < 0.05 * source.core.width
-    return narrow and group.power < 3e-4 * source.power and group.core.gap(source.band) < 0.7 * source.band.width
+    if not (narrow and group.power < 3e-4 * source.power and group.core.gap(source.band) < 0.7 * source.band.width):
+        return False
+    return group.floor > 1.3 * source.floor or window.is_paired(group.core, source.core.centre)
 
 
 def _is_at_harmonic(strong: Group, weak: Group) -> bool:

@@ -87,12 +87,13 @@ class Grouper:
         for side in (1, -1, 1, -1):
             while searched.get(side) != len(members) and (joined := self._next_relative(body, members, side)):
                 power = sum(part.power for part in members)
+                level = joined.density > 0.3 * power / body.width and joined.core.gap(body) < 0.1 * body.width
                 faint = (
                     joined.power < 0.25 * power
                     and joined.density < 0.03 * power / body.width
                     and joined.core.width > body.width
                 )
-                is_sidelobe = faint or (joined.power < 0.03 * power and not sidebands)
+                is_sidelobe = faint or (joined.power < 0.03 * power and not sidebands and not level)
                 self.free.remove(joined)
                 members.append(joined)
                 if is_sidelobe:
@@ -127,18 +128,19 @@ class Grouper:
         """Take the chain of sidelobes that stay under a 6 dB an octave slope."""
         for part in sorted(self.free, key=lambda part: part.core.distance(body)) if skirt else ():
             under = part.density * part.core.distance(body) ** 2 < 4 * skirt
-            if under and part.extent.gap(reach) < max(body.width, part.extent.width):
+            if under and part.extent.gap(reach) < min(max(body.width, part.extent.width), 20 * part.extent.width):
                 self.free.remove(part)
                 reach = reach.hull(part.extent)
         return reach
 
     def _next_relative(self, body: Band, members: list[Part], side: int) -> Part | None:
-        """Return the nearest part on one side, or failing that its nearest peer, if it is the same transmitter's."""
+        """Return the nearest part on one side, or failing that a peer, if it is the same transmitter's."""
         power = sum(part.power for part in members)
         beyond = sorted(self.free, key=lambda part: (side * (part.core.centre - body.centre)) % 1)
         beyond = [part for part in beyond if side * wrap(part.core.centre - body.centre) > 0]
-        peers = [part for part in beyond if 0.08 < part.power / power < 12][:1]
-        for part in dict.fromkeys(beyond[:1] + peers):
+        peers = [part for part in beyond if 0.08 < part.power / power < 12][:3]
+        likest = sorted(peers, key=lambda part: abs(np.log(part.power / members[0].power)))[:1]
+        for part in dict.fromkeys(beyond[:1] + peers[:1] + likest):
             gap, (narrower, wider) = part.core.gap(body), sorted((part.core.width, body.width))
             harmonic = _is_harmonic(part, members[0])
             if not harmonic and gap < 0.16 * narrower and 0.05 < part.density * body.width / power < 20:

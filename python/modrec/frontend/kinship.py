@@ -64,7 +64,9 @@ class Kinship:
         for smoothing in (1, 8):
             a, b = (ndimage.uniform_filter1d(power[:count].astype(float), smoothing) for power in powers)
             value = correlation(a, b)
-            if abs(value) > abs(best) and (trusted or abs(value) > min(4 * scatter_of(a, b), 0.8)):
+            # A preamble makes both periodic, and chance then looks large; but so many turns are not taken by chance.
+            sure = 0.4 if value < 0 and np.count_nonzero(np.diff(a > a.mean())) > 30 else 0.8
+            if abs(value) > abs(best) and (trusted or abs(value) > min(4 * scatter_of(a, b), sure)):
                 best = value
         return best
 
@@ -79,8 +81,9 @@ class Kinship:
         spectrum = source.cut_spectrum(band, carrier.centre, rate)
         spectrum[np.abs(fft.fftfreq(len(spectrum), 1 / rate)) < inner] = 0
         sidebands = fft.ifft(spectrum) * reference.conj() / (np.abs(reference) + np.float32(1e-30))
+        count = max(len(sidebands) * min(2.2 * (outer - inner) / rate, 1), 1)  # of independent samples
         squares = sidebands.real.astype(float) ** 2 - sidebands.imag.astype(float) ** 2
-        return abs(float(squares.mean())) if abs(squares.mean()) > 4.5 * squares.std() / len(squares) ** 0.5 else 0.0
+        return abs(float(squares.mean())) if abs(squares.mean()) > 4.2 * squares.std() / count**0.5 else 0.0
 
     def faint_sidebands(self, carrier: Band, widest: float) -> float:
         """Return how far off a carrier it has sidebands, even under the noise; 0 if it has none.
@@ -93,7 +96,7 @@ class Kinship:
         turned = source.cut(band, carrier.centre, rate) * reference.conj() / (np.abs(reference) + np.float32(1e-30))
         first = int(carrier.width / rate * len(turned)) + 1
         in_phase, quadrature = np.abs(fft.rfft(np.stack([turned.real, turned.imag]))[:, first:]) ** 2
-        if len(in_phase) < 200:
+        if len(in_phase) < 200 or np.abs(reference).std() > 0.45 * np.abs(reference).mean():
             return 0.0
         excess = np.cumsum((in_phase - quadrature) / (in_phase + quadrature + 1e-30), dtype=float)  # uniform, for noise
         evidence = np.abs(excess) * np.sqrt(3 / np.arange(1, len(excess) + 1))

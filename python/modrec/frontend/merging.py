@@ -50,13 +50,43 @@ def _only_moved(window: Window, group: Group, patch: Patch) -> bool:
     return bool(rows.mean() - usual < 0.5 * expected and expected > 2.5 * scatter)
 
 
-def swallows(keyed: Found, other: Found) -> bool:
-    """Tell whether `other` is the same keyed signal, or a piece of it."""
-    if not keyed.activity.keyed or other.group.power > 1.5 * keyed.group.power:
+def swallows(host: Found, other: Found) -> bool:
+    """Tell whether `other` is the same signal as `host`, or a piece of it."""
+    could_be_ground = not host.activity.keyed and (host.may_be_floor or host.group.band.width > 0.25)
+    if other.group.power > 1.5 * host.group.power or (
+        could_be_ground and host.group.band.likeness(other.group.band) < 0.5
+    ):
         return False
-    if keyed.group.band.overlap(other.group.core) < 0.6 * other.group.core.width:
+    if host.group.band.overlap(other.group.core) < 0.6 * other.group.core.width:
         return False
-    return sum(keyed.covers(a, b) * (b - a) for a, b in other.activity.spans) > 0.6 * other.duration
+    return sum(host.covers(a, b) * (b - a) for a, b in other.activity.spans) > 0.6 * other.duration
+
+
+def adopts(window: Window, host: Found, new: Found) -> bool:
+    """Widen a lasting FM signal to take in a faint piece beside it: a subcarrier, or its peaks of deviation."""
+    group, piece = host.group, new.group
+    if host.fills or host.may_be_floor or piece.power > 0.5 * group.power or host.covers(*new.longest_span) < 0.9:
+        return False
+    distance, kinship = piece.core.distance(group.core), window.kinship(*new.longest_span)
+    inner, outer = distance - piece.core.width / 2, distance + piece.core.width / 2
+    if new.steady and not new.activity.keyed and 0.7 * group.core.width < inner and outer < 12 * group.core.width:
+        paired = piece.core.width < distance and window.is_paired(piece.core, group.core.centre)
+        is_own = paired and kinship.sideband_power(group.core, inner, outer) > 0.7 * piece.power
+    else:
+        beside = new.activity.keyed and not host.activity.keyed and piece.band.gap(group.band) < 0.3 * group.band.width
+        is_own = (
+            beside
+            and inner > 0
+            and kinship.envelope_correlation(Band(group.core.centre, 2 * inner), piece.core) < -0.15
+        )
+    if is_own:
+        group.band = (
+            group.band.hull(Band(group.core.centre, min(2 * outer, 1)))
+            if piece.power > 1e-3 * group.power
+            else group.band
+        )
+        group.reach = group.reach.hull(piece.reach)
+    return is_own
 
 
 def absorbs(window: Window, old: Found, new: Found) -> bool:
@@ -64,7 +94,9 @@ def absorbs(window: Window, old: Found, new: Found) -> bool:
     (start, stop), band, group = new.longest_span, new.group.band, old.group
     if band.gap(group.reach) > band.width or (old.fills and band.width < 0.5 * group.band.width):
         return False
-    if _is_speech_of(window, old, new) or _is_speech_of(window, new, old):
+    if _is_speech_of(window, old, new) or (
+        old.group.power > 0.25 * new.group.power and _is_speech_of(window, new, old)
+    ):
         _join_speech(window, old, new)
         return True
     if not (share := old.covers(start, stop)):
@@ -77,7 +109,10 @@ def absorbs(window: Window, old: Found, new: Found) -> bool:
         and band.holds(group.core.centre)
         and band.width > 2 * group.core.width
     ):
-        return True  # the same signal, seen through a shorter transform or from its splatter
+        # The same signal, seen through a shorter transform or from its splatter; or now with its other tones.
+        if power < 0.65 and new.group.num_parts > 1 and new.group.density > 0.1 * group.density:
+            old.group = new.group
+        return True
     if old.may_be_floor:
         return False
     if band.overlap(group.band) > 0.5 * min(band.width, group.band.width):
@@ -87,7 +122,7 @@ def absorbs(window: Window, old: Found, new: Found) -> bool:
             return True
         if share > 0.7 and (power > 0.25 if alike else power > 1 and group.reach.overlap(band) > 0.5 * band.width):
             return True
-    return power > 8 and (stop - start) * new.group.core.width < 30
+    return (power > 8 and (stop - start) * new.group.core.width < 30) or adopts(window, old, new)
 
 
 def _extend(old: Found, new: Found) -> None:

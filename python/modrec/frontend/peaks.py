@@ -158,6 +158,8 @@ class Spectrum:
         band = self._band(first, stop)
         if level < self._levels[0] + 2 or (self._relative and level < 2):
             return True
+        if self._levels[summit] < level + 5 and level > self._levels[0] + 6 and band.width < 0.6 and not self._relative:
+            return False  # a ripple on a wide signal
         # A receiver's passband is wide, or else it is all there is.
         under = np.flatnonzero(self._levels < level - 5)
         ground = self._band(

@@ -14,9 +14,17 @@ def find_sidebands(spectrum: Spectrum, kinship: Kinship, carrier: Part, free: li
     edge = max(_continuum_edge(spectrum, kinship, carrier, line), _tones_edge(spectrum, kinship, carrier, line, free))
     # Sidebands can be found while the carrier is some 5 dB over the noise in their band.
     widest = min(carrier.power / carrier.floor / 6, 0.35)
-    if not edge and widest * spectrum.size > 12:
+    if not edge and widest * spectrum.size > 12 and carrier.power < 300 * carrier.floor:
         edge = kinship.faint_sidebands(line.scaled(1.5), min(widest, 1500 / spectrum.size))
+    # Noise that is stronger in I than in Q looks like sidebands of a line at 0 Hz, but has no edge.
+    if line.holds(0) and edge > 0.95 * min(widest, 1500 / spectrum.size, 0.3) and _is_flat(spectrum, line, edge):
+        return None
     return Band(line.centre, 2 * edge) if edge else None
+
+
+def _is_flat(spectrum: Spectrum, line: Band, edge: float) -> bool:
+    sides = spectrum.sides(line.centre, 0)[:, 4 : max(round(edge * spectrum.size), 8)]
+    return bool(np.median(sides[:, : sides.shape[1] // 2]) < 1.1 * np.median(sides[:, sides.shape[1] // 2 :]))
 
 
 def _continuum_edge(spectrum: Spectrum, kinship: Kinship, carrier: Part, line: Band) -> float:

@@ -57,10 +57,11 @@ def steady_level(power: np.ndarray, averages_each: float) -> np.ndarray:
 def steps_of(power: np.ndarray, num_averages: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the widths and levels of the fewest constant steps that explain a spectrum."""
     # Keyed and periodic signals have spectra far more ragged than noise. The median scatter between nearby bins
-    # says how much so, and is blind to a lone line.
+    # says how much so, and is blind to a lone line or a slope.
     levels = np.log(power)
-    scatter = np.abs(levels - np.roll(levels, 2)).reshape(-1, 16 if len(power) <= 64 else 32)
-    variance = np.partition(scatter, scatter.shape[1] // 2)[:, scatter.shape[1] // 2] ** 2 * 1.1
+    scatter = np.abs(levels - (np.roll(levels, 2) + np.roll(levels, -2)) / 2)
+    scatter = scatter.reshape(-1, {64: 16, 512: 32}.get(len(power), 64))
+    variance = np.partition(scatter, scatter.shape[1] // 2)[:, scatter.shape[1] // 2] ** 2 * 1.47
     averages = np.where(variance > 2.5 / num_averages, np.maximum(1 / (variance + 1e-9), 1.5), num_averages)
     averages = np.repeat(np.minimum(averages, num_averages) / BIN_CORRELATION, scatter.shape[1])
     starts = np.array(_kernels.staircase(power, averages, 11.0))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from modrec.frontend.band import Band
 from modrec.frontend.history import History
 from modrec.frontend.kinship import Kinship
@@ -29,6 +31,20 @@ class Window:
 
     def kinship(self, start: int, stop: int, busiest: int | None = None) -> Kinship:
         return Kinship(self.history, start, stop, busiest)
+
+    def busiest(self, band: Band, start: int, stop: int) -> int:
+        """Return a moment of a span at which a band is strong."""
+        profile = self.spectrograms.profile(self.spectrograms.quickest_size(band.width), band, start, stop)
+        means = [piece.mean() for piece in np.array_split(profile, min(len(profile), 12))]
+        return start + int((np.argmax(means) + 0.5) / len(means) * (stop - start))
+
+    def is_paired(self, band: Band, centre: float) -> bool:
+        """Tell whether the steady spectrum is as strong in `band` as it is equally far on the other side of `centre`."""
+        size = self.spectrograms.finest_size(self.stop - self.start, MIN_ROWS)
+        width = band.width + 4 / size
+        places = Band(band.centre, width), Band(2 * centre - band.centre, width)
+        here, there = (self.spectrograms.steady(size)[place.bins(size)].mean() for place in places)
+        return bool(0.5 < here / there < 2)
 
     def steady_spectrum(self) -> Spectrum:
         size = self.spectrograms.finest_size(self.stop - self.start, MIN_ROWS)

@@ -106,9 +106,9 @@ class Observer:
             and decision.noise_probability > 0.04
         ):
             return False  # more like a scrap of something than like any mode
-        if fills and (decision.family in (UNKNOWN, "tone") or decision.family_confidence < 0.6):
+        if fills and (decision.label in (UNKNOWN, "CW") or decision.family_confidence < 0.6):
             return False
-        if candidate.is_line_at_zero and (decision.family in ("tone", UNKNOWN) or decision.family_confidence < 0.8):
+        if candidate.is_line_at_zero and (decision.label in (UNKNOWN, "CW") or decision.family_confidence < 0.8):
             return False
         distinct = decision.family_confidence > 0.9 and decision.family != UNKNOWN and new.time_bandwidth > 150
         for host in self._overlapping(new.start, new.stop, new.occupied):

@@ -57,6 +57,7 @@ class Tracks:
             undecided = (
                 track.is_voice
                 or track.decision.family in ("am", "fm")
+                or (track.decision.label == UNKNOWN and track.last.lasting)
                 or (track.decision.label == "CW" and track.last.lasting)
             )
             if track.held and (last or not undecided or now - track.born >= _HOLD_S * self._second):
@@ -73,7 +74,7 @@ class Tracks:
             track = _Track(next(self._numbers), new.start, new, new.decision, new.sidebands)
             self._tracks.append(track)
         speaks = new.decision.label in VOICE_MODES
-        if speaks and track.decision.label == "CW":
+        if speaks and track.decision.label in ("CW", UNKNOWN):
             track.total, track.weight = 0.0, 0.0
         if not track.is_voice or new.decision.label != "CW" or not track.weight:
             keep, weight = (0.98 if track.is_voice else 0.8), min(new.time_bandwidth, 3300)
@@ -109,7 +110,7 @@ class Tracks:
             )
             if track.is_voice and vague and (continues or centred or suppressed):
                 return 1 + continues + likeness
-            quiet = held.label == "CW" or track.weight < 500
+            quiet = held.label == "CW" or (held.label == UNKNOWN and continues) or track.weight < 500
             if quiet and own.label in VOICE_MODES and (continues or centred or (suppressed and track.held)):
                 return 1 + continues + likeness
         if not continues and (likeness < 0.4 and not (centred and held.family == own.family)):

@@ -37,7 +37,7 @@ def ssb(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
 def nbfm(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
     ratio = rng.uniform(0.5, 1.9)
     top = width / (1 + ratio)
-    audio = _audio(rng, size, top, 0.3)
+    audio = _audio(rng, size, top, 0.4)
     if rng.random() < 0.5:
         ctcss = rng.uniform(67, 254) / RATE_HZ * top / TOP
         audio = 0.85 * audio + 0.15 * phasor(ctcss * np.arange(size) + rng.random()).real
@@ -48,7 +48,7 @@ def wbfm(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
     if width > 0.5 or rng.random() < 0.6:
         ratio = log_uniform(rng, 3.2, 30)
         top = width * 0.8 / (1 + ratio)
-        return _fm(ratio * top * _audio(rng, size, top, 0.4))
+        return _fm(ratio * top * _audio(rng, size, top, 0.6))
     khz = width / 130
     pilot = phasor(19 * khz * np.arange(size))
     rds_bits = 2.0 * rng.integers(2, size=int(size * 1.1875 * khz) + 2) - 1

@@ -22,9 +22,10 @@ def _coloured(rng: Generator, source: np.ndarray, formants: bool) -> np.ndarray:
 
 
 def _buzz(rng: Generator, size: int) -> np.ndarray:
-    """Return glottal pulses at a wandering pitch."""
+    """Return pulses or a sawtooth at a wandering pitch."""
     pitch = rng.uniform(90, 240) / RATE_HZ * np.exp(rng.uniform(0, 0.15) * wander(rng, size, 1 + size / 3000))
-    return np.diff(np.floor(np.cumsum(pitch)), prepend=0) - pitch + 0.01 * rng.standard_normal(size)
+    pulses = np.diff(np.floor(np.cumsum(pitch)), prepend=0) - pitch
+    return (np.cumsum(pitch) % 1 - 0.5 if rng.random() < 0.3 else pulses) + 0.01 * rng.standard_normal(size)
 
 
 def _syllable(rng: Generator, size: int, voiced: bool) -> np.ndarray:
@@ -47,7 +48,7 @@ def speech(rng: Generator, size: int) -> np.ndarray:
 def _tones(rng: Generator, size: int) -> np.ndarray:
     time = np.arange(size)
     tones = [rng.uniform(0.3, 1) * np.cos(2 * np.pi * (rng.uniform(0.04, TOP) * time + rng.random())) for _ in range(6)]
-    return np.sum(tones[: rng.choice([1, 2, 3, 4, 6])], 0)
+    return np.sum(tones[: rng.choice([1, 1, 1, 2, 2, 3, 4, 6])], 0)
 
 
 def programme(rng: Generator, size: int, steady: float) -> np.ndarray:
@@ -56,9 +57,9 @@ def programme(rng: Generator, size: int, steady: float) -> np.ndarray:
     if rng.random() >= steady:
         audio = speech(rng, size)
     else:
-        source = _buzz(rng, size) if rng.random() < 0.3 else rng.standard_normal(size)
-        audio = _tones(rng, size) if rng.random() < 0.3 else _coloured(rng, source, False)
-        audio = audio * np.abs(wander(rng, size, size / rng.uniform(600, 3000))) ** rng.choice([0, 0, 0.5, 1, 2])
+        source = _buzz(rng, size) if rng.random() < 0.45 else rng.standard_normal(size)
+        audio = _tones(rng, size) if rng.random() < 0.45 else _coloured(rng, source, False)
+        audio = audio * np.abs(wander(rng, size, size / rng.uniform(600, 3000))) ** rng.choice([0, 0, 0, 0.5, 1, 2])
     if rng.random() < 0.4:  # a speech processor
         audio = np.tanh(audio / (audio.std() * log_uniform(rng, 0.7, 3) + 1e-12))
     freq = fft.rfftfreq(size)

@@ -60,6 +60,7 @@ def dc_offset(rng: Generator, size: int) -> np.ndarray:
     if rng.random() < 0.5:
         corner, freq = log_uniform(rng, 1e-4, 3e-3), fft.fftfreq(fft.next_fast_len(size))
         flicker = fft.ifft(gaussian_noise(rng, len(freq)) / (np.abs(freq) + corner) ** rng.uniform(0.6, 1.5))[:size]
+        flicker = flicker.real * offset[0] if rng.random() < 0.4 else flicker
         offset += flicker / flicker.std() * log_uniform(rng, 0.03, 0.7)
     return offset.astype(np.complex64)
 

@@ -17,7 +17,7 @@ def _curved_sweep(rng: Generator, size: int, width: float) -> Waveform:
     if rng.random() < 0.4:
         freq = (place % 1) ** (rng.uniform(2, 4) ** rng.choice([-1, 1]))
     else:
-        knots = rng.random(rng.integers(3, 7))
+        knots = rng.random(rng.integers(4, 8))
         freq = np.interp(place % 1, np.linspace(0, 1, len(knots) + 1), [*knots, knots[0]])
     freq = (freq - freq.min()) / (np.ptp(freq) + 1e-9) - 0.5
     return Waveform((place < 1) * phasor(np.cumsum(rng.choice([-1, 1]) * width * freq)))

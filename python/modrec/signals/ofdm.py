@@ -27,8 +27,13 @@ def ofdm(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
         grid *= 10 ** rng.normal(0, rng.uniform(0, 0.25), (count // 14 + 1, 1))[symbol[:, 0] // 14]
         reference = np.isin(symbol % 7, (0, 4)) & ((carrier + 3 * (symbol % 7 == 4)) % rng.choice([3, 6]) == 0)
         grid *= busy | reference | (symbol % 14 == 0)
-    elif rng.random() < 0.5:
-        grid[0] *= 2 * (np.arange(-half, half + 1) % 4 == 0)
+    elif fft_size <= 256 and count > 8 and rng.random() < 0.55:
+        # Packets: two short training symbols, two long ones, data and a pause.
+        length = int(rng.integers(8, 60)) if not tidy and rng.random() < 0.6 else count + 8
+        place, training = np.arange(count) % length, rng.choice([-1, 1], 2 * half + 1)
+        grid[place < 4] = training
+        grid[place < 2] *= 2 * (np.arange(-half, half + 1) % 4 == 0)
+        grid[place >= length - rng.integers(3)] = 0
     if rng.random() < 0.25:  # Zadoff-Chu synchronisation symbols, which look like chirps
         index, every = np.arange(2 * half + 1), int(rng.integers(7, 30))
         for place in rng.integers(min(every, count), size=rng.integers(1, 3)):
