@@ -59,6 +59,7 @@ def rest_of_comb(spectrum: Spectrum, seed: Part, teeth: list[Part], free: list[P
     span, rest = hull_of(part.core for part in teeth), []
     pitch = float(np.median(np.diff(sorted(wrap(part.core.centre - span.centre) for part in teeth))))
     slack = pitch * (12 if len(teeth) >= 10 else 3 if seed.core.width * spectrum.size < _LINE_BINS else 0)
+    slack = min(slack, max(2.2 * pitch, 0.08 * span.width))
     for part in sorted(free, key=lambda part: part.core.gap(span)):
         toothlike = part.core.width < 3 * seed.core.width + slack / 2 and part.power < 30 * seed.power
         if toothlike and part.core.gap(span) < slack:

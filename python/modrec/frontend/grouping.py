@@ -150,10 +150,16 @@ class Grouper:
             adjacent, spare = gap < min(1.5 * wider, 30 * narrower), min(max(gap, 0), 8 * wider)
             if not (adjacent or (part in peers and self._comes_and_goes(self._widened(body, power, spare)))):
                 continue
-            kin = self._kinship.envelope_correlation(
-                self._widened(body, power, spare), self._widened(part.core, part.power, spare)
+            bands = self._widened(body, power, spare), self._widened(part.core, part.power, spare)
+            kin = self._kinship.envelope_correlation(*bands)
+            at_zero = any(
+                band.holds(0) and band.width < 0.1 * gap for band in (body, part.core)
+            )  # perhaps the receiver's
+            alike = 0.2 < part.core.width / members[0].core.width < 5 or (
+                gap < 4 * wider and narrower * self._spectrum.size < 8
             )
-            takes_turns = kin < -_KIN / 2
+            least = -0.8 if at_zero else -0.55 if gap > 20 * wider else -_KIN / 2  # only two tones lie so far apart
+            takes_turns = kin < least and (gap < 1.5 * narrower or (alike and self._kinship.peak_alike(*bands)))
             in_step = kin > _KIN and not harmonic and gap < 4 * narrower and (adjacent or 0.3 < part.power / power < 3)
             if takes_turns or in_step:
                 return part

@@ -41,11 +41,7 @@ class Kinship:
         power = np.abs(self._excerpt(band, _EXCERPT / 6 / band.width).cut(band, band.centre, band.width)) ** 2
         return bool(power.std() > 0.68 * power.mean())
 
-    def envelope_correlation(self, first: Band, second: Band, trusted: bool = False) -> float:
-        """Return how two bands' powers move together, or 0 if chance explains it and they are not `trusted`.
-
-        The tones of an FSK and the halves of a sweep give nearly -1, the sidebands of speech or pulses nearly 1.
-        """
+    def _envelopes(self, first: Band, second: Band) -> list[np.ndarray]:
         width = max(first.width, second.width)
         length = _EXCERPT / 3 / width
         if first.gap(second) < 4 * width:
@@ -57,6 +53,22 @@ class Kinship:
             samples = source.cut(band, band.centre, 2 * width)
             power = np.abs(samples[: int(len(samples) * len(source.samples) / len(source.spectrum))]) ** 2
             powers.append(power[len(power) // 16 : len(power) - len(power) // 16])
+        return powers
+
+    def peak_alike(self, first: Band, second: Band) -> bool:
+        """Tell whether two bands reach the same power when on, as the tones of one FSK do.
+
+        A pulse that overloads the receiver silences whatever else is there, which also looks like taking turns.
+        """
+        a, b = (np.quantile(power, 0.93) for power in self._envelopes(first, second))
+        return bool(b / 5 < a < 5 * b)
+
+    def envelope_correlation(self, first: Band, second: Band, trusted: bool = False) -> float:
+        """Return how two bands' powers move together, or 0 if chance explains it and they are not `trusted`.
+
+        The tones of an FSK and the halves of a sweep give nearly -1, the sidebands of speech or pulses nearly 1.
+        """
+        powers = self._envelopes(first, second)
         count = min(map(len, powers))
         if count < 12:
             return 0.0

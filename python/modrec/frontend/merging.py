@@ -152,6 +152,10 @@ def _is_speech_of(window: Window, carrier: Found, speech: Found) -> bool:
         left = window.spectrograms.profile(size, Band(line.centre, max(line.width, 3 / size)), start, stop).mean()
         if carrier.covers(start, stop) < 0.9 or left * max(line.width, 3 / size) < 0.8 * carrier.group.power:
             return True
+    size = window.spectrograms.quickest_size(band.width / 4)
+    level = window.spectrograms.profile(size, Band(line.centre, max(line.width, 3 / size)), start, stop)
+    if level.std() > 0.7 * level.mean():
+        return False  # a keyed carrier and its splatter
     outer = band.distance(line) + band.width / 2
     coherent = window.kinship(start, stop).sideband_power(line, max(outer - band.width, line.width), outer)
     return coherent > 0.25 * speech.group.power

@@ -101,7 +101,8 @@ class Observer:
         ):
             return False
         if (
-            decision.family_confidence < 0.5
+            (new.time_bandwidth < 500 or candidate.measurement.snr_db(new.occupied) < 6)
+            and decision.family_confidence < 0.5
             and decision.probabilities[UNKNOWN] < 0.5
             and decision.noise_probability > 0.04
         ):
