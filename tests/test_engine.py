@@ -8,6 +8,7 @@ import pytest
 import modrec
 from conftest import RATE_HZ
 from modrec.evaluation.matching import results_of
+from modrec.signals.scenes import Emitter, render
 
 
 def test_each_transmitter_is_named_measured_and_given_one_track(scene, expected):
@@ -96,3 +97,35 @@ def test_samples_that_are_not_numbers_are_skipped_and_reported(scene, expected, 
 def test_bad_arguments_are_named(model, call, message):
     with pytest.raises(modrec.ModrecError, match=message):
         call(model)
+
+
+@pytest.mark.parametrize("rate_hz", [48e3, 250e3])
+def test_bursts_across_many_hops_are_each_reported_once_on_one_track(model, rate_hz):
+    starts = np.cumsum(np.random.default_rng(0).integers(9000, 20_000, 50))
+    scene = render(
+        [Emitter("QPSK", rate_hz / 5, rate_hz / 10, 20, [(int(s), 5000) for s in starts])],
+        starts[-1] + 9000,
+        rate_hz,
+        0,
+    )
+    results = modrec.classify(scene.samples, rate_hz, model=model)
+    assert [result.sample_start for result in results] == pytest.approx(starts, abs=100)
+    assert [result.sample_count for result in results] == pytest.approx([5000] * 50, abs=150)
+    assert {(result.track, result.label) for result in results} == {(0, "QPSK")}
+
+
+def test_two_transmitters_that_share_a_channel_get_two_tracks(model):
+    emitters = [
+        Emitter(label, 30e3, 20e3, 22, [(first + start, 20_000) for start in (0, 100_000, 200_000)])
+        for label, first in (("QPSK", 10_000), ("4FSK", 60_000))
+    ]
+    results = modrec.classify(render(emitters, 320_000, RATE_HZ, 0).samples, RATE_HZ, model=model)
+    assert [result.label for result in results] == ["QPSK", "4FSK"] * 3
+    assert len({result.track for result in results}) == 2
+
+
+def test_the_second_thread_changes_nothing(scene, model, monkeypatch):
+    samples = np.tile(scene.samples, 4)
+    threaded = modrec.classify(samples, 1e6, model=model)
+    monkeypatch.setattr("modrec.inference.stretch._THREADED_HOP", 1 << 40)
+    assert threaded == modrec.classify(samples, 1e6, model=model) != []

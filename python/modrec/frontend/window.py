@@ -39,7 +39,7 @@ class Window:
         return start + int((np.argmax(means) + 0.5) / len(means) * (stop - start))
 
     def is_paired(self, band: Band, centre: float) -> bool:
-        """Tell whether the steady spectrum is as strong in `band` as it is equally far on the other side of `centre`."""
+        """Tell whether the steady spectrum is as strong in `band` as equally far on the other side of `centre`."""
         size = self.spectrograms.finest_size(self.stop - self.start, MIN_ROWS)
         width = band.width + 4 / size
         places = Band(band.centre, width), Band(2 * centre - band.centre, width)

@@ -44,11 +44,13 @@ class Observer:
         self._runtime, self._decider = runtime, decider
         self._hosts: list[Observation] = []  # recent signals, whose own pieces must not be reported again
         self._open: set[int] = set()
+        self._doubted: set[int] = set()  # strands that were last judged to be noise
 
     def observe(self, candidates: list[Candidate], open_strands: set[int]) -> list[Observation]:
         """Classify in waves, strongest first, so that the pieces of a signal cost nothing once it is named."""
         renewed = {candidate.sighting.strand for candidate in candidates}
         self._open = open_strands
+        self._doubted &= open_strands | renewed
         earliest = min((candidate.sighting.start for candidate in candidates), default=0)
         self._hosts = [
             host
@@ -95,37 +97,45 @@ class Observer:
         return sighting.fills or (measured.snr_db(measured.occupied) >= MIN_SNR_DB and energy_db >= MIN_ENERGY_DB)
 
     def _is_signal(self, candidate: Candidate, new: Observation) -> bool:
-        decision, fills = new.decision, candidate.sighting.fills
-        if decision.noise_probability > (
-            _MOST_NOISE_ON_SHELF if fills and not candidate.sighting.busy else _MOST_NOISE
-        ):
+        if self._is_noise(candidate, new):
+            self._doubted.add(new.strand)
             return False
-        if (
-            (new.time_bandwidth < 500 or candidate.measurement.snr_db(new.occupied) < 6)
-            and decision.family_confidence < 0.5
-            and decision.probabilities[UNKNOWN] < 0.5
-            and decision.noise_probability > 0.04
-        ):
-            return False  # more like a scrap of something than like any mode
-        if fills and (decision.label in (UNKNOWN, "CW") or decision.family_confidence < 0.6):
-            return False
-        if candidate.is_line_at_zero and (decision.label in (UNKNOWN, "CW") or decision.family_confidence < 0.8):
-            return False
+        self._doubted.discard(new.strand)
+        return not self._is_piece(new, candidate.sighting.fills)
+
+    def _is_noise(self, candidate: Candidate, new: Observation) -> bool:
+        sighting, decision = candidate.sighting, new.decision
+        unsure = decision.family_confidence < 0.6 and decision.probabilities[UNKNOWN] < 0.5
+        slight = new.time_bandwidth < 500 or candidate.measurement.snr_db(new.occupied) < 6
+        limits = [_MOST_NOISE]
+        if sighting.fills and not sighting.busy:
+            limits.append(_MOST_NOISE_ON_SHELF)
+        if unsure:  # more like a scrap of something than like any mode
+            limits.append(0.04 if slight else 0.12)
+        if new.strand in self._doubted:  # lasting noise is judged anew each second, and must not pass by chance
+            limits.append(0.02)
+        if decision.noise_probability > min(limits):
+            return True
+        nameless = decision.label in (UNKNOWN, "CW")
+        if sighting.fills and (nameless or decision.family_confidence < 0.6):
+            return True
+        return candidate.is_line_at_zero and (nameless or decision.family_confidence < 0.8)
+
+    def _is_piece(self, new: Observation, fills: bool) -> bool:
+        """Tell whether it belongs to a signal already named."""
+        decision = new.decision
         distinct = decision.family_confidence > 0.9 and decision.family != UNKNOWN and new.time_bandwidth > 150
         for host in self._overlapping(new.start, new.stop, new.occupied):
-            if (
-                host.decision.family == decision.family
-                and (fills or new.power < 2 * host.power)
-                and host.extent.overlap(new.occupied) > 0.5 * min(host.extent.width, new.occupied.width)
-            ):
-                return False
-            inside = host.extent.overlap(new.occupied) > 0.6 * new.occupied.width
-            if inside and new.power < _most_power_within(host) and not distinct:
-                return False
+            shared = host.extent.overlap(new.occupied)
+            alike = host.decision.family == decision.family and (fills or new.power < 2 * host.power)
+            if alike and shared > 0.5 * min(host.extent.width, new.occupied.width):
+                return True
+            if not distinct and shared > 0.6 * new.occupied.width and new.power < _most_power_within(host):
+                return True
         # A peak of deviation can carry FM briefly out of its usual band.
         scrap = new.time_bandwidth < 300 and not distinct
         hosts = self._overlapping(new.start, new.stop, new.occupied, reach=2.2) if scrap else []
-        return not any(host.decision.family == "fm" and new.power < 1.2 * host.power for host in hosts)
+        return any(host.decision.family == "fm" and new.power < 1.2 * host.power for host in hosts)
 
     def _overlapping(self, start: int, stop: int, band: Band, reach: float = 1) -> list[Observation]:
         return [

@@ -1,6 +1,7 @@
 """A model as a folder of JSON, safetensors and ONNX. Nothing in it is ever unpickled."""
 
 import hashlib
+import logging
 import tempfile
 import warnings
 from dataclasses import asdict, dataclass
@@ -94,6 +95,7 @@ class Bundle:
 def _export(network: Compact) -> bytes:
     example = tuple(torch.zeros(2, *shape) for shape in views.SHAPES.values())
     batch = torch.export.Dim("batch")
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns of each optional package that is absent
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network, example, input_names=list(views.SHAPES), dynamic_shapes=[{0: batch}] * len(example), verbose=False
