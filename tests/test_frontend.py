@@ -26,7 +26,7 @@ def test_an_isolated_tone_runs_on_across_blocks_beside_one_60_db_stronger(freq):
     baseband = history.isolate(Band(freq, 0.01), 4096, 100_000)
     instants = 4096 + np.arange(len(baseband.samples)) / baseband.rate
     error = baseband.samples * phasor(-(freq - baseband.centre) * instants)
-    assert np.abs(error - error.mean()).max() < 0.05
+    assert error.std() < 1000 * 10 ** (-90 / 20)
     assert abs(error.mean()) == pytest.approx(1, abs=0.01)
 
 

@@ -47,10 +47,21 @@ def resolve(window: Window, patch: Patch, known: list[Found]) -> tuple[Found | N
             break
         start, stop, about = first, last, about if sharp else group.core
     lasting = (old.group for old in known if old.steady and not old.may_be_floor)
+    if blurs(group, known):
+        return None, []
     if not sharp and any(group.core.holds(old.core.centre) and old.power > 0.05 * group.power for old in lasting):
         return None, []  # too brief to be told from a lasting signal in the same few bins
     found.activity = replace(activity, spans=[(first, last)])
     return found, others
+
+
+def blurs(group: Group, known: list[Found]) -> bool:
+    """Tell whether a group is several lasting signals, run together by too short a look at them."""
+    lasting = (old.group for old in known if old.steady and not old.may_be_floor and not old.group.is_line)
+    inside = [
+        old.power for old in lasting if group.core.holds(old.core.centre) and old.band.width < group.core.width / 3
+    ]
+    return len(inside) >= 2 and sum(inside) > 0.1 * group.power
 
 
 def _activity_around(window: Window, group: Group, start: int, stop: int) -> Activity:

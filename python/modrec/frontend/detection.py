@@ -10,7 +10,7 @@ import numpy as np
 
 from modrec.frontend.activity import GAP_TIME_BANDWIDTH, Activity, find_activity
 from modrec.frontend.band import Band
-from modrec.frontend.bursts import resolve
+from modrec.frontend.bursts import blurs, resolve
 from modrec.frontend.found import Found
 from modrec.frontend.ghosts import haunts
 from modrec.frontend.grouping import Group, Grouper
@@ -75,7 +75,7 @@ def _steady(window: Window, group: Group, total_power: float, signals: list[Foun
             window.spectrum(*span, group.band, relative=False), window.kinship(*span, window.busiest(group.core, *span))
         )
         seed = next((part for part in grouper.free if part.core.overlap(group.band)), None)
-        if seed and (closer := grouper.grow(seed)).power > 0.7 * group.power:
+        if seed and (closer := grouper.grow(seed)).power > 0.7 * group.power and not blurs(closer, signals):
             found = Found(closer, find_activity(window, closer, steady=True), steady=True)
     elif (group.core.width > 0.3 or group.power > 0.7 * total_power) and not (group.is_line or group.carrier):
         found.may_be_floor = window.spectrograms.is_noise_like(group.core, window.start, window.stop)

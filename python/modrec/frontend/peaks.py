@@ -158,7 +158,8 @@ class Spectrum:
         band = self._band(first, stop)
         if level < self._levels[0] + 2 or (self._relative and level < 2):
             return True
-        if self._levels[summit] < level + 5 and level > self._levels[0] + 6 and band.width < 0.6 and not self._relative:
+        bare = self._levels[summit] < level + 5 and self._levels[first:stop].max() < level + 10
+        if bare and level > self._levels[0] + 6 and band.width < 0.6 and not self._relative:
             return False  # a ripple on a wide signal
         # A receiver's passband is wide, or else it is all there is.
         under = np.flatnonzero(self._levels < level - 5)
@@ -167,13 +168,13 @@ class Spectrum:
         )
         if ground.width < 0.35 and self._power[stop] - self._power[first] < 0.8 * self._power[-1]:
             return False
-        likely = ground.width > 0.6 and self._levels[summit] > level + 12
+        likely = ground.width > 0.45 and self._levels[summit] > level + 12  # a real signal has half the band
         verdict = next((verdict for seen, verdict in self._verdicts if seen.likeness(band) > 0.8 and not likely), None)
         if verdict is None:
             under = np.flatnonzero(self._levels < level + 2)
             peak = self._band(max(under[under < summit], default=first) + 1, min(under[under > summit], default=stop))
             verdict = self._is_noise(peak, band, 10 ** (level / 10) * self.background_in(band.bins(self.size)), likely)
-            self._verdicts += [] if likely else [(band, verdict)]
+            self._verdicts += [(band, verdict)] if verdict or not likely else []
         return verdict
 
     def _search(self) -> None:

@@ -211,7 +211,7 @@ def _extended(old: Sighting, new: Sighting) -> Sighting:
         stop=new.stop,
         opens=old.opens,
         closes=new.closes,
-        clear=new.clear,
+        clear=new.clear or old.clear,
         strand=old.strand,
         onset=old.onset,
     )

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import torch
 
-from modrec.frontend.band import wrap
+from modrec.frontend.band import Band, wrap
 from modrec.frontend.detection import detect
 from modrec.frontend.history import History
 from modrec.frontend.intake import HISTORY_HOPS, Intake
@@ -38,6 +39,14 @@ class Candidate:
         return abs(wrap(measured.line)) < max(
             measured.excerpt.rate / len(measured.excerpt.samples), measured.passband.width / 128
         )
+
+    @property
+    def is_amplitude_modulated(self) -> bool:
+        """Whether what surrounds a line at 0 Hz is in phase with it. Around a DC offset, noise has no such leaning."""
+        band = Band(0, self.measurement.modulation.width)
+        samples = self.measurement.excerpt.cut(band, 0, band.width)
+        turned = samples.astype(complex) * np.conj(samples.mean())
+        return bool(turned.real.var() > turned.imag.var() * (1 + 8 / len(turned) ** 0.5))
 
     @cached_property
     def views(self) -> Views:

@@ -44,12 +44,13 @@ class Observer:
         self._runtime, self._decider = runtime, decider
         self._hosts: list[Observation] = []  # recent signals, whose own pieces must not be reported again
         self._open: set[int] = set()
+        self._noise_power = 0.0  # of the strongest noise seen lately
         self._doubted: set[int] = set()  # strands that were last judged to be noise
 
     def observe(self, candidates: list[Candidate], open_strands: set[int]) -> list[Observation]:
         """Classify in waves, strongest first, so that the pieces of a signal cost nothing once it is named."""
         renewed = {candidate.sighting.strand for candidate in candidates}
-        self._open = open_strands
+        self._open, self._noise_power = open_strands, self._noise_power / 2
         self._doubted &= open_strands | renewed
         earliest = min((candidate.sighting.start for candidate in candidates), default=0)
         self._hosts = [
@@ -99,6 +100,8 @@ class Observer:
     def _is_signal(self, candidate: Candidate, new: Observation) -> bool:
         if self._is_noise(candidate, new):
             self._doubted.add(new.strand)
+            if new.decision.noise_probability > 0.5:
+                self._noise_power = max(self._noise_power, new.power)
             return False
         self._doubted.discard(new.strand)
         return not self._is_piece(new, candidate.sighting.fills)
@@ -111,7 +114,7 @@ class Observer:
         if sighting.fills and not sighting.busy:
             limits.append(_MOST_NOISE_ON_SHELF)
         if unsure:  # more like a scrap of something than like any mode
-            limits.append(0.04 if slight else 0.12)
+            limits.append(0.02 if decision.family_confidence < 0.35 else 0.04 if slight else 0.12)
         if new.strand in self._doubted:  # lasting noise is judged anew each second, and must not pass by chance
             limits.append(0.02)
         if decision.noise_probability > min(limits):
@@ -119,7 +122,18 @@ class Observer:
         nameless = decision.label in (UNKNOWN, "CW")
         if sighting.fills and (nameless or decision.family_confidence < 0.6):
             return True
-        return candidate.is_line_at_zero and (nameless or decision.family_confidence < 0.8)
+        if (
+            (nameless or unsure)
+            and not sighting.opens
+            and decision.label != "CW"
+            and new.power < 1e-4 * self._noise_power
+        ):
+            return True  # the sidelobes of a filter that the noise came through
+        if not candidate.is_line_at_zero:
+            return False
+        if decision.label == "AM" and not candidate.is_amplitude_modulated:
+            return True
+        return nameless or decision.family_confidence < 0.8
 
     def _is_piece(self, new: Observation, fills: bool) -> bool:
         """Tell whether it belongs to a signal already named."""
@@ -132,10 +146,21 @@ class Observer:
                 return True
             if not distinct and shared > 0.6 * new.occupied.width and new.power < _most_power_within(host):
                 return True
+        # The detector tests mirror images peak by peak, and can miss a few of a signal that is all peaks.
+        image = Band(-new.occupied.centre, new.occupied.width)
+        sources = self._overlapping(new.start, new.stop, image) if not distinct or decision.label == "CW" else []
+        if any(host.power / new.power > 300 and not host.extent.overlap(new.occupied) for host in sources):
+            return True
         # A peak of deviation can carry FM briefly out of its usual band.
-        scrap = new.time_bandwidth < 300 and not distinct
-        hosts = self._overlapping(new.start, new.stop, new.occupied, reach=2.2) if scrap else []
-        return any(host.decision.family == "fm" and new.power < 1.2 * host.power for host in hosts)
+        if new.time_bandwidth >= 300 or distinct:
+            return False
+        near, far = (self._overlapping(new.start, new.stop, new.occupied, reach) for reach in (2.2, 14))
+        return any(host.decision.family == "fm" and new.power < 1.2 * host.power for host in near) or any(
+            host.decision.label == "WBFM"
+            and host.extent.width < new.occupied.width * 4
+            and 0.05 < new.power / host.power < 2
+            for host in far
+        )
 
     def _overlapping(self, start: int, stop: int, band: Band, reach: float = 1) -> list[Observation]:
         return [

@@ -40,6 +40,10 @@ class _Track:
     def is_voice(self) -> bool:
         return self.decision.label in VOICE_MODES
 
+    def is_pause(self, new: Observation) -> bool:
+        """Tell whether `new` is only this voice signal's carrier, which FM also seems to key on and off."""
+        return self.is_voice and (new.decision.label == "CW" or new.sidebands.width < 0.01 * self.band.width)
+
 
 class Tracks:
     """The tracks of one stretch of a stream, numbered from `numbers`."""
@@ -76,7 +80,7 @@ class Tracks:
         speaks = new.decision.label in VOICE_MODES
         if speaks and track.decision.label in ("CW", UNKNOWN):
             track.total, track.weight = 0.0, 0.0
-        if not track.is_voice or new.decision.label != "CW" or not track.weight:
+        if not track.is_pause(new) or not track.weight:
             keep, weight = (0.98 if track.is_voice else 0.8), min(new.time_bandwidth, 3300)
             track.total, track.weight = keep * track.total + weight * new.embedding, keep * track.weight + weight
             track.decision = self._decider.decide(np.asarray(track.total) / track.weight)
@@ -107,6 +111,7 @@ class Tracks:
                 or own.label == UNKNOWN
                 or own.family_confidence < 0.8
                 or new.time_bandwidth < 100
+                or track.is_pause(new)
             )
             if track.is_voice and vague and (continues or centred or suppressed):
                 return 1 + continues + likeness
@@ -127,7 +132,7 @@ class Tracks:
             if held.stop - max(held.start, track.reported_to) < 0.1 * (held.stop - held.start):
                 continue
             held = replace(held, start=max(held.start, track.reported_to))
-            if track.is_voice and track.voiced and held.decision.label == "CW":
+            if track.voiced and track.is_pause(held):
                 held = replace(held, occupied=track.voiced.occupied, sidebands=track.voiced.sidebands)
             verdicts.append(Verdict(track.number, held, track.decision))
             track.reported_to = held.stop
