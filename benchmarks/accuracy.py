@@ -184,7 +184,7 @@ STUDIES = {study.__name__: study for study in (stock, pauses, empty, crowded, ex
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("studies", nargs="*", metavar="STUDY", help=", ".join(STUDIES))
-    parser.add_argument("--seed", type=int, default=100, help="tune on other seeds than the default")
+    parser.add_argument("--seed", type=int, default=200, help="tune on other seeds than the default")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of cases")
     parser.add_argument("--verbose", action="store_true", help="list the failures")
     arguments = parser.parse_args()

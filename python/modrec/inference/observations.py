@@ -129,6 +129,10 @@ class Observer:
             and new.power < 1e-4 * self._noise_power
         ):
             return True  # the sidelobes of a filter that the noise came through
+        if not sighting.opens and new.occupied.width > 3 * sighting.band.width and new.power < 0.03 * self._noise_power:
+            return True  # a row of such sidelobes, which looks like OFDM's carriers
+        if decision.label == "CW" and candidate.measurement.snr_db(new.occupied) < 4:
+            return True  # a real tone is measured in so narrow a band that it stands far higher
         if not candidate.is_line_at_zero:
             return False
         if decision.label == "AM" and not candidate.is_amplitude_modulated:
@@ -148,7 +152,7 @@ class Observer:
                 return True
         # The detector tests mirror images peak by peak, and can miss a few of a signal that is all peaks.
         image = Band(-new.occupied.centre, new.occupied.width)
-        sources = self._overlapping(new.start, new.stop, image) if not distinct or decision.label == "CW" else []
+        sources = self._overlapping(new.start, new.stop, image) if decision.label in (UNKNOWN, "CW") else []
         if any(host.power / new.power > 300 and not host.extent.overlap(new.occupied) for host in sources):
             return True
         # A peak of deviation can carry FM briefly out of its usual band.

@@ -118,6 +118,9 @@ class Tracks:
             quiet = held.label == "CW" or (held.label == UNKNOWN and continues) or track.weight < 500
             if quiet and own.label in VOICE_MODES and (continues or centred or (suppressed and track.held)):
                 return 1 + continues + likeness
+        within = track.band.overlap(new.sidebands) > 0.7 * min(track.band.width, new.sidebands.width)
+        if within and own.label == held.label and new.start <= track.last.stop < new.stop + self._second:
+            return 2 * continues + likeness + 0.01  # the detector lost its hold on a lasting signal, and found it again
         if not continues and (likeness < 0.4 and not (centred and held.family == own.family)):
             return 0.0
         if not continues and any(new.start < old.stop and old.start < new.stop for old in [track.last, *track.held]):
