@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from modrec.frontend.band import Band, wrap
 from modrec.frontend.grouping import CLIPPING_ORDERS
+from modrec.frontend.views import MIN_TIME_BANDWIDTH
 from modrec.frontend.wideband import Candidate
 from modrec.records.labels import NOISE
 from modrec.records.truth import Truth
@@ -23,7 +24,7 @@ def label_of(candidate: Candidate, truths: Sequence[Truth]) -> str | None:
             continue
         band = Band(truth.freq_offset_hz, truth.bandwidth_hz)
         power = 10 ** (truth.snr_db / 10) * band.width
-        shown = Band(seen.centre, min(1.5 * max(seen.width, 48 / length), 1))
+        shown = Band(seen.centre, min(1.5 * max(seen.width, MIN_TIME_BANDWIDTH / length), 1))
         if not shown.overlap(band):
             # Sidelobes and splatter are noise. A harmonic is a true copy of the signal, and is left out.
             copies = (

@@ -4,7 +4,7 @@ import numpy as np
 
 from modrec.frontend.band import Band
 from modrec.frontend.found import Found
-from modrec.frontend.grouping import CLIPPING_ORDERS, Group
+from modrec.frontend.grouping import CLIPPING_ORDERS, Group, is_at_harmonic
 from modrec.frontend.kinship import correlation, scatter_of
 from modrec.frontend.window import Window
 
@@ -44,16 +44,14 @@ def _is_skirt_line(window: Window, strong: Found, weak: Found) -> bool:
     return group.floor > 1.3 * source.floor or window.is_paired(group.core, source.core.centre)
 
 
-def _is_at_harmonic(strong: Group, weak: Group) -> bool:
-    places = (Band(order * strong.core.centre, strong.core.width) for order in (3, *CLIPPING_ORDERS))
-    reach = max(strong.core.width, weak.core.width) / 2
-    return weak.core.width > 0.5 * strong.core.width and any(place.distance(weak.core) < reach for place in places)
+def _could_be_harmonic(strong: Group, weak: Group) -> bool:
+    return weak.core.width > 0.5 * strong.core.width and is_at_harmonic(weak.core, strong.core, (3, *CLIPPING_ORDERS))
 
 
 def _shares_edges(window: Window, strong: Found, weak: Found) -> bool:
     """Two transmitters may start and stop together by chance, so that counts only where a ghost could be."""
     source, group = strong.group, weak.group
-    if not (_is_at_harmonic(source, group) or group.reach.gap(source.reach) <= 0):
+    if not (_could_be_harmonic(source, group) or group.reach.gap(source.reach) <= 0):
         return False
     start, stop = weak.activity.spans[0][0], weak.activity.spans[-1][1]
     slack = (stop - start) // 100 + 4 * window.spectrograms.steps[
@@ -81,7 +79,7 @@ def _follows_keying(window: Window, strong: Found, weak: Found) -> bool:
     size = spectrograms.quickest_size(max(band.width, band.distance(source) / 4))
     pad = max((stop - start) // 4, 8 * spectrograms.steps[size])
     profiles = [spectrograms.profile(size, each, start - pad, stop + pad) for each in (source, band)]
-    sigmas = 3 if _is_at_harmonic(strong.group, weak.group) else 5
+    sigmas = 3 if _could_be_harmonic(strong.group, weak.group) else 5
     for rows in (1, 8, 64):
         count = len(profiles[0]) // rows
         if count < 24 or (count > 20_000 and rows < 64):

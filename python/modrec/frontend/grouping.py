@@ -41,12 +41,16 @@ class Group:
         return cls(shelf.extent, shelf.extent, shelf.extent, power, floor, shelf.density, is_line=False)
 
 
+def is_at_harmonic(weak: Band, strong: Band, orders: tuple[int, ...] = CLIPPING_ORDERS) -> bool:
+    reach = max(weak.width, strong.width) / 2
+    return any(abs(wrap(weak.centre - order * strong.centre)) < reach for order in orders)
+
+
 def _is_harmonic(part: Part, strong: Part) -> bool:
     """Tell whether a part lies where clipping I and Q would put a copy of a stronger one."""
     if part.power > 0.3 * strong.power or part.core.distance(strong.core) < 3 * strong.core.width:
         return False
-    reach = max(part.core.width, strong.core.width) / 2
-    return any(abs(wrap(part.core.centre - order * strong.core.centre)) < reach for order in CLIPPING_ORDERS)
+    return is_at_harmonic(part.core, strong.core)
 
 
 class Grouper:
@@ -79,9 +83,8 @@ class Grouper:
         teeth = self._take_comb(seed)
         members = [seed, *(part for part in teeth if part.power > 0.02 * seed.power)]
         sidebands = None if teeth else find_sidebands(self._spectrum, self._kinship, seed, self.free)
-        body = self._take_inside(
-            seed.core.hull(sidebands) if sidebands else hull_of(part.core for part in members), members
-        )
+        body = seed.core.hull(sidebands) if sidebands else hull_of(part.core for part in members)
+        members += self._take_inside(body)
         skirt = 0.0  # the sidelobes' density times their squared distance, once one is found
         searched: dict[int, int] = {}  # for each side, how many members there were when it was last searched
         for side in (1, -1, 1, -1):
@@ -99,7 +102,8 @@ class Grouper:
                 if is_sidelobe:
                     skirt = max(skirt, joined.density * joined.core.distance(body) ** 2)
                     break
-                body = self._take_inside(body.hull(joined.core), members)
+                body = body.hull(joined.core)
+                members += self._take_inside(body)
             searched[side] = len(members)
         reach = hull_of([body, *(part.extent for part in members + teeth)])
         return self._describe(members, body, self._take_skirts(body, reach, skirt), sidebands)
@@ -120,9 +124,8 @@ class Grouper:
         teeth = self._take([part for part in run if part is not seed])
         return teeth + self._take(rest_of_comb(self._spectrum, seed, run, self.free))
 
-    def _take_inside(self, body: Band, members: list[Part]) -> Band:
-        members += self._take([part for part in self.free if body.holds(part.core.centre)])
-        return body
+    def _take_inside(self, body: Band) -> list[Part]:
+        return self._take([part for part in self.free if body.holds(part.core.centre)])
 
     def _take_skirts(self, body: Band, reach: Band, skirt: float) -> Band:
         """Take the chain of sidelobes that stay under a 6 dB an octave slope."""
@@ -148,9 +151,12 @@ class Grouper:
             if not harmonic and gap < 0.3 * wider and self._is_shallow(body, part, power):
                 return part
             adjacent, spare = gap < min(1.5 * wider, 30 * narrower), min(max(gap, 0), 8 * wider)
-            if not (adjacent or (part in peers and self._comes_and_goes(self._widened(body, power, spare)))):
+            if not (adjacent or part in peers):
                 continue
-            bands = self._widened(body, power, spare), self._widened(part.core, part.power, spare)
+            own = self._widened(body, power, spare)
+            if not (adjacent or self._comes_and_goes(own)):
+                continue
+            bands = own, self._widened(part.core, part.power, spare)
             kin = self._kinship.envelope_correlation(*bands)
             at_zero = any(
                 band.holds(0) and band.width < 0.1 * gap for band in (body, part.core)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
-from modrec.frontend.band import Band, power_span
+from modrec.frontend.band import Band, power_span, wrap
 from modrec.frontend.history import Baseband, History
 from modrec.frontend.sightings import Sighting
 
@@ -135,7 +135,7 @@ def _spectral_figures(
     step = excerpt.rate / size
     each = max(int(passband.width / step / _NUM_GROUPS), 1)
     num_groups = max(min(int(passband.width / step), size) // each, 2)
-    first = round(((passband.centre - excerpt.centre + 0.5) % 1 - 0.5) / step - (num_groups * each - 1) / 2)
+    first = round(wrap(passband.centre - excerpt.centre) / step - (num_groups * each - 1) / 2)
     groups = density.take(first + np.arange(num_groups * each), mode="wrap").reshape(-1, each).mean(1)
     if passband.width > 1.5 * expected.width and num_groups * each >= 160:
         floor = _floor_beside(groups, each, floor)

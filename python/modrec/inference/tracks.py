@@ -58,12 +58,8 @@ class Tracks:
             self._add(observation)
         verdicts = []
         for track in self._tracks:
-            undecided = (
-                track.is_voice
-                or track.decision.family in ("am", "fm")
-                or (track.decision.label == UNKNOWN and track.last.lasting)
-                or (track.decision.label == "CW" and track.last.lasting)
-            )
+            decision = track.decision
+            undecided = decision.family in ("am", "fm") or (decision.label in (UNKNOWN, "CW") and track.last.lasting)
             if track.held and (last or not undecided or now - track.born >= _HOLD_S * self._second):
                 verdicts += self._release(track)
         alive = [track for track in self._tracks if track.held or now - track.last.stop < _MEMORY_S * self._second]
