@@ -4,6 +4,27 @@ category: '[modrec]'
 flags: [python]
 
 parameters:
+-   id: input
+    label: Input
+    dtype: enum
+    default: "'stream'"
+    options: ["'stream'", "'frames'", "'images'"]
+    option_labels: [Stream, Frames, Images]
+-   id: length
+    label: Frame Length
+    dtype: int
+    default: '128'
+    hide: ${ 'none' if input == "'frames'" else 'all' }
+-   id: height
+    label: Image Height
+    dtype: int
+    default: '32'
+    hide: ${ 'none' if input == "'images'" else 'all' }
+-   id: width
+    label: Image Width
+    dtype: int
+    default: '32'
+    hide: ${ 'none' if input == "'images'" else 'all' }
 -   id: sample_rate_hz
     label: Sample Rate (Hz)
     dtype: real
@@ -40,7 +61,8 @@ parameters:
 
 inputs:
 -   domain: stream
-    dtype: complex
+    dtype: ${ 'float' if input == "'images'" else 'complex' }
+    vlen: ${ height * width if input == "'images'" else length if input == "'frames'" else 1 }
 
 outputs:
 -   domain: message
@@ -49,26 +71,32 @@ outputs:
 
 asserts:
 - ${ sample_rate_hz >= 0 }
+- ${ 2 <= length <= 65536 }
+- ${ height > 0 and width > 0 and 2 <= height * width <= 65536 }
 
 templates:
     imports: from gnuradio import modrec
     make: |-
         modrec.modulation_classifier(
+            input=${input},
+            length=${length},
+            height=${height},
+            width=${width},
             sample_rate_hz=${sample_rate_hz},
             center_freq_hz=${center_freq_hz},
-            model=${model},
-            device=${device},
             overload=${overload},
-            print_results=${print_results})
+            print_results=${print_results},
+            device=${device},
+            model=${model})
     callbacks:
     - set_sample_rate_hz(${sample_rate_hz})
     - set_center_freq_hz(${center_freq_hz})
 
 documentation: |-
-    Finds every signal in a complex stream and names its modulation.
+    Finds every signal in a complex stream and names its modulation, or names every frame or image.
 
-    Sends one message for each burst, and at least one a second for a lasting signal: a dictionary with the label,
-    confidence, family, track, position, frequency, bandwidth, SNR and symbol rate.
+    Sends one message for each burst, frame or image, and at least one a second for a lasting signal: a dictionary with
+    the label, confidence, family, track, position, frequency, bandwidth, SNR and symbol rate.
 
     Sample Rate, Center Frequency: 0 where unknown; frequencies are then in cycles a sample. The tags rx_rate, rx_freq
     and rx_time override them.
@@ -76,6 +104,7 @@ documentation: |-
     When Overloaded: Wait loses nothing, and slows the source. Drop keeps up with a radio, reports what it dropped, and
     times results by this computer's clock unless the radio tags its own.
 
-    Model Folder: empty for the shipped model.
+    Model Folder: empty for a shipped model. That for frames needs 128 samples at 4 a symbol, and that for images 32 by
+    32 pixels at 64 a symbol, both centred.
 
 file_format: 1

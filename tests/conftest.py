@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -5,6 +7,16 @@ import modrec
 from modrec.signals.scenes import Emitter, render
 
 RATE_HZ = 250e3
+ROOT = Path(__file__).parents[1]
+RECIPES = Path(modrec.__file__).parent / "recipes"
+
+
+def tag(offset, key, value):
+    import pmt
+
+    from gnuradio import gr
+
+    return gr.tag_utils.python_to_tag((offset, pmt.intern(key), value, pmt.PMT_NIL))
 
 
 def pytest_runtest_setup(item):

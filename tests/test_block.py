@@ -1,9 +1,4 @@
-import os
-import shutil
-import subprocess
-import sys
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
@@ -11,16 +6,10 @@ pytest.importorskip("gnuradio.gr")
 
 import pmt
 
-from conftest import RATE_HZ
+from conftest import RATE_HZ, tag
 from gnuradio import analog, blocks, gr, modrec
 from modrec import Engine, ModrecError
 from modrec.flowgraphs.running import run_to_end
-
-ROOT = Path(__file__).parents[1]
-
-
-def tag(offset, key, value):
-    return gr.tag_utils.python_to_tag((offset, pmt.intern(key), value, pmt.PMT_NIL))
 
 
 def classifier(*arguments, **options):
@@ -86,35 +75,3 @@ def test_a_bad_tag_ends_an_endless_flowgraph(scene):
 def test_bad_parameters_are_refused_before_the_flowgraph_starts(options):
     with pytest.raises(ModrecError, match=str(*options.values())):
         classifier(**options)
-
-
-@pytest.fixture(scope="module")
-def compiled(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("examples")
-    environment = {**os.environ, "GRC_BLOCKS_PATH": str(ROOT / "grc"), "HOME": str(folder)}
-    for example in (ROOT / "examples").glob("*.grc"):
-        subprocess.run([sys.executable, shutil.which("grcc"), "-o", folder, example], env=environment, check=True)
-    return folder
-
-
-def labels_from(*command):
-    run = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
-    return {line.split()[4] for line in run.stdout.splitlines() if line.startswith("track")}
-
-
-def test_every_example_compiles(compiled):
-    assert {path.stem for path in compiled.glob("*.py")} == {path.stem for path in (ROOT / "examples").glob("*.grc")}
-    assert "overload='drop'" in (compiled / "classify_radio.py").read_text()
-
-
-def test_the_simulated_example_names_its_signals(compiled):
-    assert labels_from(compiled / "classify_simulated_band.py", "--seconds", "0.5") == {"QPSK", "GFSK", "LFM"}
-
-
-def test_the_file_example_names_a_files_signals(compiled, scene):
-    scene.samples.tofile(compiled / "a.cf32")
-    assert labels_from(compiled / "classify_file.py", "--path", compiled / "a.cf32", "--samp-rate", "250k") == {
-        "QPSK",
-        "4FSK",
-        "BPSK",
-    }

@@ -5,11 +5,14 @@ import pytest
 import torch
 
 import modrec
-from conftest import RATE_HZ
+from conftest import RATE_HZ, RECIPES
+from modrec.datasets.generation import DatasetRecipe, generated
 from modrec.datasets.wideband import capture_examples
+from modrec.frontend.inputs import stacked
 from modrec.inference.runtimes import OnnxRuntime, TorchRuntime
 from modrec.models.bundle import Bundle
 from modrec.records.labels import KNOWN_MODES
+from modrec.training.api import train
 
 pytestmark = pytest.mark.gpu
 
@@ -20,8 +23,8 @@ def test_the_recorded_graph_gives_the_cpus_labels():
         views for n, rng in enumerate(rngs) for views, _ in capture_examples(rng, KNOWN_MODES[n % len(KNOWN_MODES)])
     ]
     bundle = Bundle.open()
-    runtimes = OnnxRuntime(bundle), TorchRuntime(bundle, torch.device("cuda"))
-    on_cpu, on_gpu = (bundle.head().probabilities(runtime(examples)) for runtime in runtimes)
+    runtimes = OnnxRuntime(bundle.onnx()), TorchRuntime(bundle, torch.device("cuda"))
+    on_cpu, on_gpu = (bundle.head().probabilities(runtime(stacked(examples))) for runtime in runtimes)
     assert np.mean(on_cpu.argmax(1) == on_gpu.argmax(1)) >= 0.99
 
 
@@ -32,3 +35,17 @@ def test_the_whole_engine_gives_the_cpus_results(scene, expected):
     assert [(result.label, result.track) for result in results] == [(result.label, result.track) for result in expected]
     for name, tolerance in (("sample_start", 64), ("freq_offset_hz", 50), ("snr_db", 0.2), ("confidence", 0.03)):
         assert [getattr(r, name) for r in results] == pytest.approx([getattr(r, name) for r in expected], abs=tolerance)
+
+
+@pytest.mark.parametrize(("name", "dataset"), [("frames", "rice"), ("images", "if")])
+def test_frames_and_images_get_the_cpus_labels(name, dataset):
+    recipe = DatasetRecipe.load(RECIPES / "datasets" / f"{dataset}.toml").changed(frames=20)
+    items = np.concatenate([chunk.items for chunk in generated(recipe)])
+    on_cpu, on_gpu = (modrec.Model(name, device).decide(items).label for device in ("cpu", "cuda"))
+    assert np.mean(on_cpu == on_gpu) >= 0.98
+
+
+def test_a_model_trains_on_the_gpu(tmp_path):
+    (tmp_path / "data.toml").write_text("frames = 2000\n[source]\nmodes = 'BPSK 2FSK LFM'")
+    (tmp_path / "r.toml").write_text("data = 'data.toml'\nepochs = 3\nbfloat16 = true\naugment = ['mirror', 'rotate']")
+    assert train(tmp_path / "r.toml", tmp_path / "model", device="cuda").manifest.scores["mode_accuracy"] > 0.95

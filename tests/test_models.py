@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,20 +7,33 @@ import torch
 from scipy import special
 
 import modrec
+from conftest import RECIPES
+from modrec.datasets.generation import DatasetRecipe
 from modrec.datasets.wideband import capture_examples
 from modrec.evaluation.calibration import expected_calibration_error
+from modrec.frontend.inputs import stacked
 from modrec.inference.runtimes import OnnxRuntime, TorchRuntime
-from modrec.models.bundle import SHIPPED, Bundle
+from modrec.models.bundle import SHIPPED, SHIPPED_FOR, Bundle
 from modrec.models.head import fit_head
-from modrec.training.recipe import Recipe
+from modrec.training.recipe import load_recipe
 
 
-def test_the_shipped_bundle_is_small_and_made_by_the_committed_recipe():
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) <= 6e6
-    assert Recipe(**Bundle.open().manifest.recipe) == Recipe.load(
-        Path(__file__).parents[1] / "recipes" / "wideband.toml"
-    )
-    assert b"compact.py" not in Bundle.open().onnx()
+@pytest.mark.parametrize("name", SHIPPED_FOR.values())
+def test_a_shipped_bundle_is_small_and_made_by_the_committed_recipes(name):
+    bundle, recipe = Bundle.open(name), load_recipe(RECIPES / f"{name}.toml")
+    assert sum(path.stat().st_size for path in bundle.path.iterdir()) <= 6e6
+    stored = dict(bundle.manifest.recipe)
+    if dataset := stored.pop("dataset", None):
+        assert DatasetRecipe.of(**dataset) == DatasetRecipe.load(RECIPES / recipe.data)
+        stored["data"] = recipe.data
+    assert type(recipe).of(**stored) == recipe
+    assert b"networks/" not in bundle.onnx()
+
+
+def test_a_bundle_of_format_1_opens_whole():
+    bundle = Bundle.open("wideband")
+    assert bundle.manifest.format_version == 1
+    assert bundle.network() and bundle.onnx() and bundle.head() and bundle.embeddings()
 
 
 def test_the_stored_embeddings_refit_the_shipped_head():
@@ -41,7 +53,8 @@ def test_the_head_nears_the_bayes_rule_on_gaussians_and_is_calibrated():
     right = ours.argmax(1) == targets[6000:]
     assert right.mean() > np.mean(bayes.argmax(1) == targets[6000:]) - 0.02
     assert expected_calibration_error(ours.max(1), right) < 0.03
-    assert head.distance(means[0] + 3, 0) > head.limits[0] > head.distance(means[0] + 1, 0)
+    far, near = head.distance(means[0] + [[3], [1]], np.zeros(2, int))
+    assert far > head.limits[0] > near
 
 
 def test_calibration_error_by_hand():
@@ -51,8 +64,9 @@ def test_calibration_error_by_hand():
 def test_the_onnx_export_matches_the_torch_network():
     examples = [views for seed in range(70) for views, _ in capture_examples(np.random.default_rng(seed), "QPSK")]
     bundle = Bundle.open()
-    assert len(examples) > TorchRuntime.BATCH
-    assert np.abs(OnnxRuntime(bundle)(examples) - TorchRuntime(bundle, torch.device("cpu"))(examples)).max() < 1e-3
+    runtime, inputs = TorchRuntime(bundle, torch.device("cpu")), stacked(examples)
+    assert len(examples) > runtime.batch_size
+    assert np.abs(OnnxRuntime(bundle.onnx())(inputs) - runtime(inputs)).max() < 1e-3
 
 
 @pytest.mark.parametrize(
@@ -65,6 +79,6 @@ def test_the_onnx_export_matches_the_torch_network():
     ],
 )
 def test_a_damaged_or_newer_bundle_is_refused(tmp_path, damage, message):
-    damage(shutil.copytree(SHIPPED, tmp_path / "model"))
+    damage(shutil.copytree(SHIPPED / "wideband", tmp_path / "model"))
     with pytest.raises(modrec.ModrecError, match=message):
         modrec.Model(tmp_path / "model", "cpu")

@@ -1,5 +1,18 @@
 """The gr-modrec blocks, where GNU Radio users look for them."""
 
 from modrec.blocks.classifier import modulation_classifier
+from modrec.blocks.datasets import dataset_sink, dataset_source
+from modrec.blocks.framing import frame_slicer, if_imager
+from modrec.blocks.scorer import scorer
+from modrec.blocks.simulation import fading_channel, modulated_source
 
-__all__ = ["modulation_classifier"]
+__all__ = [
+    "dataset_sink",
+    "dataset_source",
+    "fading_channel",
+    "frame_slicer",
+    "if_imager",
+    "modulated_source",
+    "modulation_classifier",
+    "scorer",
+]

@@ -10,6 +10,7 @@ from modrec.records.errors import ModrecError
 log = logging.getLogger(__name__)
 
 WORK_DONE = -1
+_AFTER_FAILURE = {"work": WORK_DONE, "general_work": WORK_DONE, "handle": None, "start": True, "stop": True}
 
 
 def _guarded(method: Callable[..., Any], after_failure: Any, runs_after_failure: bool) -> Callable[..., Any]:
@@ -33,7 +34,7 @@ class Guarded:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        for name, after_failure in (("work", WORK_DONE), ("start", True), ("stop", True)):
+        for name, after_failure in _AFTER_FAILURE.items():
             if name in vars(cls):
                 setattr(cls, name, _guarded(vars(cls)[name], after_failure, runs_after_failure=name == "stop"))
 

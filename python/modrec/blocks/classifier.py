@@ -10,13 +10,18 @@ import pmt
 from gnuradio import gr
 from modrec.blocks.base import Guarded
 from modrec.blocks.messages import RESULTS_PORT, to_message, tuning_of
+from modrec.blocks.streams import signature
+from modrec.blocks.tags import arrived
 from modrec.inference.engine import Engine
 from modrec.inference.model import Model
 from modrec.inference.worker import Worker
+from modrec.models.bundle import SHIPPED, SHIPPED_FOR
+from modrec.records.forms import STREAM, Form, Kind
+from modrec.records.marks import RX_TIME_SAMPLE, Follower
 from modrec.records.result import Result
 from modrec.records.tuning import Tuning
 
-_BUFFER_ITEMS = 1 << 17
+_BUFFER_SAMPLES = 1 << 17
 
 
 class _Publisher(Guarded, gr.basic_block):
@@ -38,11 +43,14 @@ class _Sink(Guarded, gr.sync_block):
     def __init__(
         self, engine: Engine, overload: str, on_result: Callable[[Result], None], on_end: Callable[[], None]
     ) -> None:
-        super().__init__(name="modrec_classifier", in_sig=[np.complex64], out_sig=None)
+        self._form = engine.model.form
+        super().__init__(name="modrec_classifier", in_sig=[signature(self._form)], out_sig=None)
         self.worker = Worker(engine, on_result, self.fail, overload)
         self._on_end, self._is_live, self._needs_time = on_end, overload == "drop", False
+        self._follower, self._position = Follower(self._form.size), 0
         # Set while buffers are allocated, this enlarges ours; left set, it would lose the end of a file.
-        self.set_output_multiple(_BUFFER_ITEMS)
+        self._multiple = max(_BUFFER_SAMPLES // self._form.size, 1)
+        self.set_output_multiple(self._multiple)
 
     def start(self) -> bool:
         self.set_output_multiple(1)
@@ -51,36 +59,47 @@ class _Sink(Guarded, gr.sync_block):
         return True
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        samples, first, used = input_items[0], self.nitems_read(0), 0
-        if self._needs_time:  # the host's clock serves until a tag gives the radio's
-            self._needs_time = False
-            self.worker.retune(Tuning(time=datetime.now(UTC)))
-        for tag in sorted(self.get_tags_in_window(0, 0, len(samples)), key=lambda tag: tag.offset):
-            if tuning := tuning_of(tag):
-                self.worker.push(samples[used : tag.offset - first])
-                self.worker.retune(tuning)
-                used = tag.offset - first
-        self.worker.push(samples[used:])
-        return len(samples)
+        chunk, is_stream = arrived(self, input_items[0], self._position), self._form == STREAM
+        self._position, items, starts = chunk.stop, [], []
+
+        def flush() -> None:
+            if items:
+                joined = np.concatenate(items) if len(items) > 1 else items[0]
+                self.worker.push(joined.reshape(-1, *self._form.shape), None if is_stream else np.concatenate(starts))
+                del items[:], starts[:]
+
+        for run in self._follower.runs(chunk):
+            if self._needs_time:  # the host's clock serves until a tag gives the radio's
+                self._needs_time = False
+                self.worker.retune(Tuning(time=datetime.now(UTC)), None if is_stream else run.sample_start)
+            for tuning in filter(None, map(tuning_of, run.marks)):
+                flush()
+                position = run.state.get(RX_TIME_SAMPLE, run.sample_start) if tuning.time else run.sample_start
+                self.worker.retune(tuning, None if is_stream else position)
+            items.append(run.items)
+            starts.append(np.empty(0) if is_stream else run.starts)
+        flush()
+        return len(chunk.items)
 
     def stop(self) -> bool:
         try:
             self.worker.stop()
         finally:
-            self.set_output_multiple(_BUFFER_ITEMS)
+            self.set_output_multiple(self._multiple)
             self._on_end()
         return True
 
 
 class modulation_classifier(gr.hier_block2):
-    """Names every signal in a complex stream, and sends each result from the `results` port.
+    """Names every signal in a complex stream, or every frame or image, and sends each result from the `results` port.
 
     Args:
         sample_rate_hz, center_freq_hz: 0 where unknown. The tags `rx_rate` and `rx_freq` override them.
-        model: A bundle's folder; by default the shipped model.
+        model: A bundle's folder; by default the shipped model for the input.
         device: `auto`, `cpu` or `cuda`.
         overload: `wait` loses nothing. `drop` is for a radio, and also times results by the host's clock.
         print_results: Also print a line for each result.
+        input: `stream`, `frames` of `length` samples, or `images` of `height` by `width`.
     """
 
     def __init__(
@@ -91,11 +110,18 @@ class modulation_classifier(gr.hier_block2):
         device: str = "auto",
         overload: str = "wait",
         print_results: bool = False,
+        input: Kind = "stream",
+        length: int = 128,
+        height: int = 32,
+        width: int = 32,
     ) -> None:
+        form = Form.of(input, length, height, width)
+        loaded = Model(model or SHIPPED / SHIPPED_FOR[input], device)
+        loaded.bundle.require(form, "the block's input is")
         super().__init__(
-            "modrec_modulation_classifier", gr.io_signature(1, 1, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0)
+            "modrec_modulation_classifier", gr.io_signature(1, 1, signature(form).itemsize), gr.io_signature(0, 0, 0)
         )
-        engine = Engine(float(sample_rate_hz) or None, float(center_freq_hz) or None, model=Model(model, device))
+        engine = Engine(float(sample_rate_hz) or None, float(center_freq_hz) or None, model=loaded)
         engine.reserve()
         print(f"modrec: {engine.model}", file=sys.stderr)
         self._prints = print_results

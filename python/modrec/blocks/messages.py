@@ -1,44 +1,60 @@
-"""Results to PMT and back, and stream tags to tunings."""
+"""Results to PMT and back, and marks to tunings."""
 
+from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import numpy as np
 import pmt
 
+from modrec.records import marks
 from modrec.records.errors import ModrecError
+from modrec.records.marks import Mark
 from modrec.records.result import Result
 from modrec.records.tuning import Tuning
 
 RESULTS_PORT = "results"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
+_TEXT, _WHOLE, _REAL = (
+    (pmt.intern, pmt.symbol_to_string),
+    (pmt.from_long, pmt.to_long),
+    (pmt.from_double, pmt.to_double),
+)
+_BYTES = (  # for the time, since a symbol is never freed
+    lambda text: pmt.init_u8vector(len(text), list(text.encode())),
+    lambda value: bytes(pmt.u8vector_elements(value)).decode(),
+)
+# A frame model sends thousands of results a second, and pmt.to_pmt and pmt.to_python would take most of the time.
+_FIELDS: list[tuple[str, Any, Any, Any]] = [
+    (field.name, pmt.intern(field.name), *{str: _TEXT, int: _WHOLE, str | None: _BYTES}.get(field.type, _REAL))
+    for field in fields(Result)
+]
+
 
 def to_message(result: Result) -> Any:
-    fields = result.as_dict()
-    if result.time:  # as bytes, since a symbol is never freed
-        fields["time"] = np.frombuffer(result.time.encode(), np.uint8)
-    return pmt.to_pmt(fields)
+    message = pmt.make_dict()
+    for name, key, pack, _ in _FIELDS:
+        value = getattr(result, name)
+        message = pmt.acons(key, pmt.PMT_NIL if value is None else pack(value), message)
+    return message
 
 
 def from_message(message: Any) -> Result:
-    fields = pmt.to_python(message)
-    if fields["time"] is not None:
-        fields["time"] = bytes(fields["time"]).decode()
-    return Result(**fields)
+    values = ((pmt.dict_ref(message, key, pmt.PMT_NIL), unpack) for _, key, _, unpack in _FIELDS)
+    unpacked: list[Any] = [None if pmt.is_null(value) else unpack(value) for value, unpack in values]
+    return Result(*unpacked)
 
 
-def tuning_of(tag: Any) -> Tuning | None:
-    """Return what an `rx_rate`, `rx_freq` or `rx_time` tag says, or None for any other tag."""
-    key = str(tag.key)
+def tuning_of(mark: Mark) -> Tuning | None:
+    """Return what an `rx_rate`, `rx_freq` or `rx_time` tag says, or None for any other."""
     try:
-        if key == "rx_rate":
-            return Tuning(sample_rate_hz=float(pmt.to_python(tag.value)))
-        if key == "rx_freq":
-            return Tuning(center_freq_hz=float(pmt.to_python(tag.value)))
-        if key == "rx_time":
-            seconds, fraction = pmt.to_python(tag.value)
+        if mark.key == marks.RX_RATE:
+            return Tuning(sample_rate_hz=float(pmt.to_python(mark.value)))
+        if mark.key == marks.RX_FREQ:
+            return Tuning(center_freq_hz=float(pmt.to_python(mark.value)))
+        if mark.key == marks.RX_TIME:
+            seconds, fraction = pmt.to_python(mark.value)
             return Tuning(time=_EPOCH + timedelta(seconds=seconds) + timedelta(seconds=fraction))
     except (TypeError, ValueError, OverflowError) as error:
-        raise ModrecError(f"the {key} tag at sample {tag.offset} holds {tag.value}: {error}") from error
+        raise ModrecError(f"the {mark.key} tag at sample {mark.offset} holds {mark.value}: {error}") from error
     return None

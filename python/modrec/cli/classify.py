@@ -6,9 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
+from modrec.cli.progress import progress_bar
 from modrec.cli.tables import print_summary
 from modrec.evaluation.summary import Summary
 from modrec.io.opening import open_recording
@@ -63,12 +61,9 @@ def classify_files(
 def _classify(file: str, recording: Recording, model: "Model", as_json: bool) -> None:
     from modrec.inference.api import stream_results
 
-    summary, console = Summary(), Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-    hidden = not console.is_terminal or (as_json and sys.stdout.isatty())
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=hidden) as progress:
-        task = progress.add_task(Path(file).name, total=recording.num_samples)
-        for result in stream_results(recording, model, lambda done: progress.update(task, completed=done)):
+    summary = Summary()
+    with progress_bar(Path(file).name, hidden=as_json and sys.stdout.isatty()) as show:
+        for result in stream_results(recording, model, lambda done: show(done / recording.num_samples)):
             if as_json:
                 print(json.dumps({"file": file, **result.as_dict()}), flush=True)
             else:

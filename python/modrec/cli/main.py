@@ -1,36 +1,23 @@
 """The `modrec` command. Heavy packages are imported inside the commands, so that `--help` is quick."""
 
-import json
 import logging
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from modrec.cli import research, studies
+from modrec.cli.options import MODEL_HELP, Device, StandardError, plain_errors
 from modrec.records.errors import ModrecError
 from modrec.records.units import parse_hertz
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where to run.")]
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except ModrecError as error:
-        print(f"modrec: {error}", file=sys.stderr)
-        raise typer.Exit(1) from error
-
 
 @app.callback()
 def main() -> None:
     """Name the modulation of every signal in a radio band."""
-    logging.basicConfig(format="modrec: %(message)s")
+    logging.basicConfig(format="modrec: %(message)s", handlers=[StandardError()])
     logging.getLogger("modrec").setLevel(logging.INFO)
 
 
@@ -42,14 +29,14 @@ def classify(
     ] = None,
     rate: Annotated[str | None, typer.Option(metavar="HZ", help="Sample rate, such as 2.4M.")] = None,
     center: Annotated[str | None, typer.Option(metavar="HZ", help="Centre frequency, such as 433.92M.")] = None,
-    model: Annotated[Path | None, typer.Option(help="A model's folder, in place of the shipped one.")] = None,
+    model: Annotated[Path | None, typer.Option(help=MODEL_HELP)] = None,
     device: Device = "auto",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each result.")] = False,
 ) -> None:
     """Name every signal in recordings."""
     from modrec.cli.classify import classify_files
 
-    with _plain_errors():
+    with plain_errors():
         rate_hz, center_hz = (None if text is None else parse_hertz(text) for text in (rate, center))
         if not classify_files(files, sample_format, rate_hz, center_hz, model, device, as_json):
             raise typer.Exit(1)
@@ -60,7 +47,7 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Picks the signals' data and noise.")] = 0, device: Device = "auto"
 ) -> None:
     """Run a flowgraph on a simulated band, and print what was sent beside what was heard."""
-    with _plain_errors():
+    with plain_errors():
         try:
             from modrec.flowgraphs.demo import SAMPLE_RATE_HZ, run_demo
         except ModuleNotFoundError as error:
@@ -70,18 +57,6 @@ def demo(
         print_comparison(run_demo(seed, device), SAMPLE_RATE_HZ)
 
 
-@app.command()
-def train(
-    recipe: Annotated[Path, typer.Argument(help="A recipe, such as recipes/wideband.toml.")],
-    output: Annotated[Path, typer.Argument(help="A new folder for the model.")],
-    work: Annotated[Path, typer.Option(help="Keeps the examples and checkpoints; a second run resumes.")] = Path(
-        "work"
-    ),
-    device: Device = "auto",
-) -> None:
-    """Make a wideband model from synthetic signals."""
-    from modrec.training.recipe import Recipe
-    from modrec.training.wideband import build_bundle
-
-    with _plain_errors():
-        print(json.dumps(build_bundle(Recipe.load(recipe), work, output, device)))
+for command in (research.generate, research.train, research.evaluate):
+    app.command()(command)
+app.add_typer(studies.app, name="study")

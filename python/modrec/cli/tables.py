@@ -13,10 +13,10 @@ from modrec.records.truth import Truth
 from modrec.records.units import with_prefix
 
 
-def _print(headers: list[str], rows: list[list[str]]) -> None:
+def print_table(headers: list[str], rows: list[list[str]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in headers:
-        table.add_column(header, justify="left" if header in ("Mode", "Sent", "Heard") else "right", no_wrap=True)
+        table.add_column(header, justify="left" if header in ("", "Mode", "Sent", "Heard") else "right", no_wrap=True)
     for row in rows:
         table.add_row(*map(Text, row))
     Console(width=200).print(table)  # a narrow terminal may wrap a row, but no figure is cut short
@@ -57,7 +57,7 @@ def print_summary(file: str, recording: Recording, summary: Summary) -> None:
         timing = seconds(row.first.sample_start), seconds(row.num_samples), str(row.num_bursts)
         rows.append([frequency, _name(result), f"{result.confidence:.0%}", *figures, *timing])
     if rows:
-        _print(["Frequency", "Mode", "Sure", "Width", "SNR", "Symbols", "From", "On for", "Bursts"], rows)
+        print_table(["Frequency", "Mode", "Sure", "Width", "SNR", "Symbols", "From", "On for", "Bursts"], rows)
     else:
         print("No signal found.")
     print()
@@ -78,5 +78,5 @@ def print_comparison(pairs: list[tuple[Truth, Result | None]], rate_hz: float) -
                 *heard,
             ]
         )
-    _print(["On, s", "Sent", "At, kHz", "Width", "SNR", "Heard", "Sure", "At, kHz", "Width", "SNR"], rows)
+    print_table(["On, s", "Sent", "At, kHz", "Width", "SNR", "Heard", "Sure", "At, kHz", "Width", "SNR"], rows)
     print(f"heard {sum(bool(result and result.label == truth.label) for truth, result in pairs)} of {len(pairs)}")

@@ -1,1 +1,1 @@
-"""Labelled examples, made by running the front end over generated scenes."""
+"""Labelled examples: generated, written, and read from other people's files."""

@@ -1,7 +1,6 @@
 """Makes the wideband model's examples, in shards that are each whole or absent."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
@@ -9,28 +8,16 @@ import h5py
 import numpy as np
 import torch
 
+from modrec.datasets.examples import Examples
 from modrec.datasets.labelling import label_of
 from modrec.frontend.views import SHAPES
 from modrec.frontend.wideband import NOMINAL_RATE_HZ, WidebandFrontEnd
+from modrec.io.outputs import whole
 from modrec.records.labels import KNOWN_MODES, NOISE, UNKNOWN
 from modrec.signals.captures import random_capture
 
 LABELS = (*KNOWN_MODES, UNKNOWN, NOISE)
 _MOST_EACH = 2  # examples of one label from one capture
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Views in half precision, and for each example an index into `LABELS`."""
-
-    views: dict[str, torch.Tensor]
-    labels: torch.Tensor
-
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    def batch(self, indices: torch.Tensor) -> dict[str, torch.Tensor]:
-        return {name: view[indices].float() for name, view in self.views.items()}
 
 
 def capture_examples(rng: np.random.Generator, label: str) -> Iterator[tuple[dict[str, np.ndarray], str]]:
@@ -61,13 +48,11 @@ def write_shard(path: Path, seed: Sequence[int], num_captures: int, shares: Mapp
     for number in range(num_captures):
         rng = np.random.default_rng([*seed, number])
         examples += capture_examples(rng, LABELS[rng.choice(len(LABELS), p=weights / weights.sum())])
-    partial = path.with_suffix(".partial")
-    with h5py.File(partial, "w") as file:
+    with whole(path, overwrite=True) as partial, h5py.File(partial, "w") as file:
         file.attrs.update(seed=seed, labels=LABELS)
         file["label"] = np.array([LABELS.index(label) for _, label in examples], np.int64)
         for name in SHAPES:
             file[name] = np.stack([views[name] for views, _ in examples]).astype(np.float16)
-    partial.replace(path)
 
 
 def read_shards(paths: Sequence[Path]) -> Examples:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from modrec.frontend.band import Band
+from modrec.frontend.inputs import stacked
 from modrec.frontend.symbol_rate import symbol_rate
 from modrec.frontend.wideband import Candidate
 from modrec.inference.decisions import Decider, Decision
@@ -67,7 +68,7 @@ class Observer:
                     later.append(candidate)
                 elif self._is_worth_a_look(candidate):
                     wave.append(candidate)
-            embeddings = self._runtime([candidate.views.arrays for candidate in wave]) if wave else ()
+            embeddings = self._runtime(stacked([candidate.views.arrays for candidate in wave])) if wave else ()
             for candidate, embedding in zip(wave, embeddings, strict=True):
                 observation = _observation(candidate, embedding, self._decider.decide(embedding))
                 if self._is_signal(candidate, observation):

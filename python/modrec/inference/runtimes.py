@@ -1,17 +1,19 @@
 """Runs the network: its ONNX export on a CPU, the torch module on a GPU."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
-import onnxruntime
 import torch
 
-from modrec.frontend.views import SHAPES
+from modrec.frontend.inputs import input_shapes
 from modrec.models.bundle import Bundle
+from modrec.models.export import onnx_session
 from modrec.records.errors import ModrecError
+from modrec.records.forms import STREAM
 
 DEVICES = ("auto", "cpu", "cuda")
-Runtime = Callable[[Sequence[dict[str, np.ndarray]]], np.ndarray]  # each example's views in, embeddings out
+Inputs = dict[str, np.ndarray]  # the network's arguments, with a row for each example
+Runtime = Callable[[Inputs], np.ndarray]
 
 
 def choose_device(name: str) -> torch.device:
@@ -22,38 +24,43 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def describe(device: torch.device) -> str:
-    return f"cuda ({torch.cuda.get_device_name(device)}, PyTorch)" if device.type == "cuda" else "cpu (ONNX Runtime)"
+def _batches(inputs: Inputs, size: int) -> Iterator[Inputs]:
+    for first in range(0, len(next(iter(inputs.values()))), size):
+        yield {name: values[first : first + size] for name, values in inputs.items()}
 
 
 class OnnxRuntime:
-    def __init__(self, bundle: Bundle) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # batches are small, and a spinning pool would starve the flowgraph
-        self._session = onnxruntime.InferenceSession(bundle.onnx(), options, providers=["CPUExecutionProvider"])
+    BATCH = 64  # whose activations stay in the cache
 
-    def __call__(self, examples: Sequence[dict[str, np.ndarray]]) -> np.ndarray:
-        return self._session.run(None, {name: np.stack([views[name] for views in examples]) for name in SHAPES})[0]
+    def __init__(self, model: bytes) -> None:
+        self._session = onnx_session(model)
+
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        return np.concatenate([self._session.run(None, batch)[0] for batch in _batches(inputs, self.BATCH)])
+
+    def __str__(self) -> str:
+        return "cpu (ONNX Runtime)"
 
 
 class TorchRuntime:
     """Runs batches of one fixed size. On a GPU that is in half precision, from pinned buffers, as one CUDA graph."""
 
-    BATCH = 64
-
     def __init__(self, bundle: Bundle, device: torch.device) -> None:
-        self._device, on_gpu = device, device.type == "cuda"
+        self._device, on_gpu, form = device, device.type == "cuda", bundle.manifest.form
         self._network = bundle.network().to(device)
-        self._host = {name: torch.zeros(self.BATCH, *shape, pin_memory=on_gpu) for name, shape in SHAPES.items()}
+        self.batch_size = max((1 << 19) // form.size, 64) if on_gpu and form != STREAM else 64
+        self._host = {
+            name: torch.zeros(self.batch_size, *shape, pin_memory=on_gpu) for name, shape in input_shapes(form).items()
+        }
         self._inputs = {name: buffer.to(device) for name, buffer in self._host.items()}
         self._run = self._forward
-        if on_gpu:
+        if on_gpu and bundle.onnx():  # a network that does not export may branch on its data, which a graph cannot
             self._record_graph()
 
     @torch.no_grad()
     def _forward(self) -> None:
         with torch.autocast(self._device.type, enabled=self._device.type == "cuda", cache_enabled=False):
-            self._output = self._network(**self._inputs).float()
+            self._output = self._network(*self._inputs.values()).float()
 
     def _record_graph(self) -> None:
         stream = torch.cuda.Stream()
@@ -67,17 +74,21 @@ class TorchRuntime:
             self._forward()
         self._run = self._graph.replay
 
-    def __call__(self, examples: Sequence[dict[str, np.ndarray]]) -> np.ndarray:
+    def __call__(self, inputs: Inputs) -> np.ndarray:
         embeddings = []
-        for first in range(0, len(examples), self.BATCH):
-            batch = examples[first : first + self.BATCH]
-            for name, buffer in self._host.items():
-                np.stack([views[name] for views in batch], out=buffer.numpy()[: len(batch)])
-                self._inputs[name].copy_(buffer, non_blocking=True)
+        for batch in _batches(inputs, self.batch_size):
+            for name, values in batch.items():
+                self._host[name].numpy()[: len(values)] = values
+                self._inputs[name].copy_(self._host[name], non_blocking=True)
             self._run()
-            embeddings.append(self._output[: len(batch)].cpu().numpy())
+            embeddings.append(self._output[: len(values)].cpu().numpy())
         return np.concatenate(embeddings)
+
+    def __str__(self) -> str:
+        on_gpu = self._device.type == "cuda"
+        return f"cuda ({torch.cuda.get_device_name(self._device)}, PyTorch)" if on_gpu else "cpu (PyTorch)"
 
 
 def open_runtime(bundle: Bundle, device: torch.device) -> Runtime:
-    return TorchRuntime(bundle, device) if device.type == "cuda" else OnnxRuntime(bundle)
+    exported = bundle.onnx() if device.type == "cpu" else None
+    return OnnxRuntime(exported) if exported else TorchRuntime(bundle, device)

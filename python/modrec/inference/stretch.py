@@ -12,16 +12,14 @@ from modrec.frontend.window import Window
 from modrec.inference.model import Model
 from modrec.inference.observations import Observer
 from modrec.inference.tracks import Tracks, Verdict
-from modrec.records.errors import ModrecError
 
 _THREADED_HOP = 1 << 19  # from this hop on, one window is judged on a second thread while the next is transformed
 
 
 class Stretch:
-    """It begins at the stream's sample `origin`, and takes its track numbers from `numbers`."""
+    """It counts samples from its own start, and takes its track numbers from `numbers`."""
 
-    def __init__(self, model: Model, samples_per_second: int, origin: int, numbers: Iterator[int], real: bool) -> None:
-        self.origin = origin
+    def __init__(self, model: Model, samples_per_second: int, numbers: Iterator[int], real: bool) -> None:
         self._analytic = Analytic() if real else None
         self._front_end = WidebandFrontEnd(samples_per_second, model.device)
         self._observer = Observer(model.runtime, model.decider)
@@ -33,8 +31,6 @@ class Stretch:
         self._front_end.intake.reserve()
 
     def push(self, samples: np.ndarray) -> list[Verdict]:
-        if (samples.dtype.kind == "f") != bool(self._analytic):
-            raise ModrecError("real and complex samples cannot be mixed in one stream")
         verdicts = self._take(self._front_end.intake.push(self._analytic.push(samples) if self._analytic else samples))
         return verdicts + self._collect() if self._judging and self._judging.done() else verdicts
 

@@ -49,20 +49,21 @@ class Worker:
         self._thread = threading.Thread(target=self._run, name="modrec-engine", daemon=True)
         self._thread.start()
 
-    def push(self, samples: np.ndarray) -> None:
-        """Queue a copy of `samples`."""
+    def push(self, samples: np.ndarray, starts: np.ndarray | None = None) -> None:
+        """Queue a copy of `samples`, which are frames or images if they have `starts`."""
         with self._changed:
             if self._waits:
                 self._changed.wait_for(lambda: self._queued < self._capacity)
             # Once dropping, go on until the queue is empty: long runs can be classified, and scraps cannot.
             elif self._queued >= self._capacity or (self._gap and self._queued):
-                self._gap += len(samples)
-                self.num_dropped += len(samples)
+                self._gap += samples.size
+                self.num_dropped += samples.size
                 return
-        self._put(partial(self._engine.push, samples.copy()), len(samples))
+        push = self._engine.push if starts is None else partial(self._engine.push_frames, starts=starts)
+        self._put(partial(push, samples.copy()), samples.size)
 
-    def retune(self, tuning: Tuning) -> None:
-        self._put(partial(self._engine.retune, tuning))
+    def retune(self, tuning: Tuning, position: int | None = None) -> None:
+        self._put(partial(self._engine.retune, tuning, position))
 
     def stop(self) -> None:
         """Finish everything that is queued, and wait for that."""

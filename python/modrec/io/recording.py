@@ -22,10 +22,21 @@ class Extent:
 
 
 @dataclass(frozen=True)
+class Annotation:
+    """A labelled span. `band` is its centre and width in cycles a sample, where the metadata tell them."""
+
+    label: str
+    sample_start: int
+    sample_count: int
+    band: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
 class Recording:
     data_path: Path
     sample_format: SampleFormat
     extents: list[Extent]
+    annotations: tuple[Annotation, ...] = ()
 
     @property
     def num_samples(self) -> int:
@@ -34,6 +45,18 @@ class Recording:
     @property
     def tuning(self) -> Tuning:
         return self.extents[0].tuning or Tuning()
+
+    def samples(self, start: int, count: int) -> np.ndarray:
+        """Return `count` samples from `start` on, or as many as there are."""
+        size, data = self.sample_format.sample_bytes, []
+        with self.data_path.open("rb") as file:
+            for extent in self.extents:
+                held = extent.num_bytes // size
+                if (first := max(start, 0)) < (stop := min(start + count, held)):
+                    file.seek(extent.offset + first * size)
+                    data.append(file.read((stop - first) * size))
+                start -= held
+        return self.sample_format.decode(b"".join(data))
 
     def read(self) -> Iterator[Tuning | np.ndarray]:
         """Yield the samples in chunks, and each tuning before those it applies to. A torn last sample is left out."""

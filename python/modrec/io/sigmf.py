@@ -1,16 +1,22 @@
 """SigMF pairs and archives. Only the fields that locate and describe the samples are checked."""
 
 import json
+import logging
 import tarfile
+from bisect import bisect_right
 from datetime import UTC, datetime
+from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from modrec.io.formats import SampleFormat
-from modrec.io.recording import Extent, Recording
+from modrec.io.recording import Annotation, Extent, Recording
 from modrec.records.errors import ModrecError
 from modrec.records.tuning import Tuning
+
+log = logging.getLogger(__name__)
 
 META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
 
@@ -25,6 +31,7 @@ class _Global(_Core):
     num_channels: int = 1
     dataset: str | None = None
     trailing_bytes: NonNegativeInt = 0
+    offset: NonNegativeInt = 0
 
 
 class _Capture(_Core):
@@ -34,9 +41,18 @@ class _Capture(_Core):
     time: datetime | None = Field(None, validation_alias="core:datetime")
 
 
+class _Annotation(_Core):
+    sample_start: NonNegativeInt
+    sample_count: NonNegativeInt | None = None
+    label: str | None = None
+    freq_lower_edge: float | None = None
+    freq_upper_edge: float | None = None
+
+
 class _Metadata(BaseModel):
     about: _Global = Field(alias="global")
     captures: list[_Capture] = []
+    annotations: list[Any] = []  # checked one by one, since a flaw in them need not keep the samples from being read
 
 
 def open_sigmf(path: Path) -> Recording:
@@ -77,7 +93,9 @@ def _recording(metadata: _Metadata, data_path: Path, offset: int, size: int) -> 
         raise ModrecError(f"the recording has {about.num_channels} channels; only one can be read")
     sample_format = SampleFormat.parse(about.datatype)
     captures = sorted(metadata.captures, key=lambda capture: capture.sample_start) or [_Capture.model_validate({})]
-    starts = [0, *(capture.sample_start for capture in captures[1:])]
+    # The specification counts captures both from `core:offset` and from the file's start; the first one shows which.
+    origin = about.offset if captures[0].sample_start >= about.offset else 0
+    starts = [0, *(capture.sample_start - origin for capture in captures[1:])]
     end, extents = offset + size - about.trailing_bytes, []
     for capture, start, stop in zip(captures, starts, [*starts[1:], size], strict=True):
         offset += capture.header_bytes
@@ -85,4 +103,29 @@ def _recording(metadata: _Metadata, data_path: Path, offset: int, size: int) -> 
         time = capture.time and capture.time.replace(tzinfo=capture.time.tzinfo or UTC)
         extents.append(Extent(offset, num_bytes, Tuning(about.sample_rate or None, capture.frequency, time)))
         offset += num_bytes
-    return Recording(data_path, sample_format, extents)
+    edges = list(accumulate((extent.num_bytes // sample_format.sample_bytes for extent in extents), initial=0))
+    annotations = (_annotation(item, origin, extents, edges) for item in metadata.annotations)
+    return Recording(data_path, sample_format, extents, tuple(filter(None, annotations)))
+
+
+def _annotation(item: Any, origin: int, extents: list[Extent], edges: list[int]) -> Annotation | None:
+    """Return a labelled annotation, cut to its capture. One with no count lasts to the end of that."""
+    try:
+        found = _Annotation.model_validate(item)
+    except ValidationError as error:
+        first = error.errors()[0]
+        log.warning("an annotation is left out: %s: %s", " ".join(map(str, first["loc"])), first["msg"])
+        return None
+    start = found.sample_start - origin
+    if not found.label or not 0 <= start < edges[-1]:
+        return None
+    capture = bisect_right(edges, start) - 1
+    count, tuning = edges[capture + 1] - start, extents[capture].tuning or Tuning()
+    band, low, high = None, found.freq_lower_edge, found.freq_upper_edge
+    if tuning.sample_rate_hz and low is not None and high is not None and 0 < high - low < tuning.sample_rate_hz:
+        centre = ((low + high) / 2 - (tuning.center_freq_hz or 0)) / tuning.sample_rate_hz
+        if abs(centre) > 0.5:
+            log.warning("an annotation is left out: %g to %g Hz lies outside the recording's band", low, high)
+            return None
+        band = centre, (high - low) / tuning.sample_rate_hz
+    return Annotation(found.label, start, count if found.sample_count is None else min(found.sample_count, count), band)

@@ -1,47 +1,33 @@
 """A model as a folder of JSON, safetensors and ONNX. Nothing in it is ever unpickled."""
 
 import hashlib
-import logging
-import tempfile
-import warnings
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
 
 import numpy as np
-import torch
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import ValidationError
 from safetensors import numpy as safe_numpy
 from safetensors import torch as safe_torch
+from torch import nn
 
+from modrec.datasets.examples import Examples
 from modrec.frontend import views
+from modrec.io.outputs import whole
+from modrec.models.export import export
 from modrec.models.head import Head
-from modrec.networks.compact import Compact
+from modrec.models.manifest import FORMAT_VERSION, Description, Format, Manifest
+from modrec.networks.registry import build_network
 from modrec.records.errors import ModrecError
+from modrec.records.forms import STREAM, Form
 
-FORMAT_VERSION = 1
-SHIPPED = Path(__file__).parent / "shipped" / "wideband"
-_MANIFEST, _WEIGHTS, _ONNX = "manifest.json", "network.safetensors", "network.onnx"
-_HEAD, _EMBEDDINGS = "head.safetensors", "embeddings.safetensors"
-
-
-class _Format(BaseModel):
-    format_version: int
+SHIPPED = Path(__file__).parent / "shipped"
+SHIPPED_FOR = {"stream": "wideband", "frames": "frames", "images": "images"}
+MANIFEST, _WEIGHTS, _ONNX = "manifest.json", "network.safetensors", "network.onnx"
+_HEAD, _EMBEDDINGS, _EXEMPLARS = "head.safetensors", "embeddings.safetensors", "exemplars.safetensors"
 
 
-class Manifest(_Format):
-    model_config = ConfigDict(extra="forbid")
-
-    version: str
-    front_end: Literal["wideband"]
-    front_end_version: int
-    network: Literal["compact"]
-    labels: list[str]
-    families: dict[str, str]
-    recipe: dict[str, Any]
-    parent: str | None
-    scores: dict[str, float]
-    sha256: dict[str, str]
+def _front_end_version(form: Form) -> int:
+    return views.VERSION if form == STREAM else 1
 
 
 @dataclass(frozen=True)
@@ -51,20 +37,27 @@ class Bundle:
 
     @classmethod
     def open(cls, path: str | Path | None = None) -> "Bundle":
-        """Open the bundle at `path`, or the shipped one."""
-        folder = Path(path) if path else SHIPPED
+        """Open the bundle at `path`. Where no bundle is there, `wideband`, `frames` and `images` are shipped ones."""
+        folder = Path(path or SHIPPED / "wideband")
+        if str(path) in SHIPPED_FOR.values() and not (folder / MANIFEST).exists():
+            folder = SHIPPED / folder
         try:
-            text = (folder / _MANIFEST).read_bytes()
-            if (version := _Format.model_validate_json(text).format_version) > FORMAT_VERSION:
+            text = (folder / MANIFEST).read_bytes()
+            if (version := Format.model_validate_json(text).format_version) > FORMAT_VERSION:
                 raise ModrecError(f"model {folder} has format {version}; this release reads up to {FORMAT_VERSION}")
             manifest = Manifest.model_validate_json(text)
         except OSError as error:
-            raise ModrecError(f"model {folder}: cannot read {_MANIFEST}: {error.strerror}") from error
+            raise ModrecError(f"model {folder}: cannot read {MANIFEST}: {error.strerror}") from error
         except ValidationError as error:
-            raise ModrecError(f"model {folder}: {_MANIFEST} is damaged: {error.errors()[0]['msg']}") from error
-        if manifest.front_end_version != views.VERSION:
-            raise ModrecError(f"model {folder} needs front end {manifest.front_end_version}; this is {views.VERSION}")
+            raise ModrecError(f"model {folder}: {MANIFEST} is damaged: {error.errors()[0]['msg']}") from error
+        if manifest.front_end_version != (ours := _front_end_version(manifest.form)):
+            raise ModrecError(f"model {folder} needs front end {manifest.front_end_version}; this is {ours}")
         return cls(folder, manifest)
+
+    def require(self, form: Form, holder: str) -> None:
+        """Refuse an input that the model was not made for. `holder` says what has it."""
+        if form != self.manifest.form:
+            raise ModrecError(f"model {self.manifest.version} needs {self.manifest.form}, but {holder} {form}")
 
     def _read(self, name: str) -> bytes:
         try:
@@ -75,12 +68,18 @@ class Bundle:
             raise ModrecError(f"model {self.path}: {name} is damaged: its checksum differs from the manifest's")
         return data
 
-    def onnx(self) -> bytes:
-        return self._read(_ONNX)
+    def onnx(self) -> bytes | None:
+        return self._read(_ONNX) if _ONNX in self.manifest.sha256 else None
 
-    def network(self) -> Compact:
-        network = Compact()
-        network.load_state_dict(safe_torch.load(self._read(_WEIGHTS)))
+    def network(self) -> nn.Module:
+        manifest = self.manifest
+        network = build_network(manifest.network, manifest.form, manifest.network_options)
+        try:
+            network.load_state_dict(safe_torch.load(self._read(_WEIGHTS)))
+        except RuntimeError as error:
+            raise ModrecError(
+                f"model {self.path}: its weights do not fit the installed {manifest.network!r}"
+            ) from error
         return network.eval()
 
     def head(self) -> Head:
@@ -91,59 +90,43 @@ class Bundle:
         arrays = safe_numpy.load(self._read(_EMBEDDINGS))
         return arrays["embeddings"], arrays["targets"]
 
-
-def _export(network: Compact) -> bytes:
-    example = tuple(torch.zeros(2, *shape) for shape in views.SHAPES.values())
-    batch = torch.export.Dim("batch")
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns of each optional package that is absent
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            network, example, input_names=list(views.SHAPES), dynamic_shapes=[{0: batch}] * len(example), verbose=False
-        )
-    assert program is not None
-    model = program.model_proto
-    # The exporter notes each node's source file and line, which would put local paths into the bundle.
-    for item in (
-        model,
-        model.graph,
-        *model.graph.node,
-        *model.graph.input,
-        *model.graph.output,
-        *model.graph.value_info,
-        *model.graph.initializer,
-    ):
-        del item.metadata_props[:]
-    return model.SerializeToString()
+    def exemplars(self) -> dict[str, np.ndarray] | None:
+        """Return the packed examples of its labels, where it carries any."""
+        return safe_numpy.load(self._read(_EXEMPLARS)) if _EXEMPLARS in self.manifest.sha256 else None
 
 
-def save_bundle(
-    path: Path, network: Compact, head: Head, embeddings: np.ndarray, targets: np.ndarray, name: str, **about: Any
-) -> None:
-    """Write a bundle to a new folder, whole or not at all. `about` has the manifest's remaining fields."""
-    weights = {key: (t.half() if t.is_floating_point() else t).contiguous() for key, t in network.state_dict().items()}
-    files = {
-        _WEIGHTS: safe_torch.save(weights),
-        _ONNX: _export(network.eval()),
-        _HEAD: safe_numpy.save(asdict(head)),
-        _EMBEDDINGS: safe_numpy.save(
-            {"embeddings": embeddings.astype(np.float16), "targets": targets.astype(np.int16)}
-        ),
+def network_files(network: nn.Module, form: Form, examples: Examples) -> dict[str, bytes]:
+    """Return the weights and their export. The wideband network's are stored in half precision."""
+    weights = {
+        key: (values.half() if form == STREAM and values.is_floating_point() else values).contiguous().clone()
+        for key, values in network.cpu().state_dict().items()
     }
+    exported = export(network, {name: values[:16].float() for name, values in examples.inputs.items()})
+    return {_WEIGHTS: safe_torch.save(weights)} | ({_ONNX: exported} if exported else {})
+
+
+def head_files(head: Head, embeddings: np.ndarray, targets: np.ndarray) -> dict[str, bytes]:
+    stored = {"embeddings": embeddings.astype(np.float16), "targets": targets.astype(np.int16)}
+    return {_HEAD: safe_numpy.save(asdict(head)), _EMBEDDINGS: safe_numpy.save(stored)}
+
+
+def exemplar_files(packed: dict[str, np.ndarray]) -> dict[str, bytes]:
+    return {_EXEMPLARS: safe_numpy.save({name: np.ascontiguousarray(values) for name, values in packed.items()})}
+
+
+def save_bundle(path: Path, name: str, about: Description, scores: dict[str, float], files: dict[str, bytes]) -> Bundle:
+    """Write a bundle to a new folder, whole or not at all."""
     sha256 = {file: hashlib.sha256(data).hexdigest() for file, data in files.items()}
     manifest = Manifest(
         format_version=FORMAT_VERSION,
         version=f"{name}-{sha256[_HEAD][:8]}",
-        front_end="wideband",
-        front_end_version=views.VERSION,
-        network="compact",
+        front_end_version=_front_end_version(about.form),
+        scores=scores,
         sha256=sha256,
-        **about,
+        **{key: getattr(about, key) for key in Description.model_fields},
     )
-    files[_MANIFEST] = (manifest.model_dump_json(indent=2) + "\n").encode()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        folder = Path(scratch, "bundle")
+    with whole(path) as folder:
         folder.mkdir()
-        for file, data in files.items():
+        for file, data in (files | {MANIFEST: (manifest.model_dump_json(indent=2) + "\n").encode()}).items():
             (folder / file).write_bytes(data)
-        folder.rename(path)
+    return Bundle(path, manifest)

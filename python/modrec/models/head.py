@@ -10,7 +10,6 @@ from modrec.records.labels import NOISE, UNKNOWN
 
 _NUM_FEATURES = 768
 _RIDGE = 0.02  # for each example
-_FALSE_UNKNOWN = 0.012  # the share of known examples that each of the two novelty scores may turn away
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,17 @@ class Head:
         """Return each label's probability, along the last axis."""
         return special.softmax(_link(_features(embeddings, self.projection) @ self.weights) @ self.calibration, -1)
 
-    def distance(self, embeddings: np.ndarray, label: int) -> np.ndarray:
-        return np.linalg.norm((embeddings - self.means[label]) @ self.whitening[label], axis=-1)
+    def distance(self, embeddings: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Return each embedding's Mahalanobis distance from the label that `targets` gives it."""
+        return _distances(embeddings, targets, self.means, self.whitening)
+
+
+def _distances(embeddings: np.ndarray, targets: np.ndarray, means: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    distances = np.empty(len(targets))
+    for label in np.unique(targets):
+        own = targets == label
+        distances[own] = np.linalg.norm((embeddings[own] - means[label]) @ whitening[label], axis=1)
+    return distances
 
 
 def _features(embeddings: np.ndarray, projection: np.ndarray) -> np.ndarray:
@@ -49,12 +57,15 @@ def _link(scores: np.ndarray) -> np.ndarray:
     return np.stack([scores, np.log(np.logaddexp(0, scores / 0.05) + 1e-6)], -1)
 
 
-def fit_head(embeddings: np.ndarray, targets: np.ndarray, labels: Sequence[str], seed: int = 0) -> Head:
+def fit_head(
+    embeddings: np.ndarray, targets: np.ndarray, labels: Sequence[str], seed: int = 0, false_unknown: float = 0.012
+) -> Head:
     """Fit the classifier, its calibration and the limits of `unknown`.
 
     Args:
         embeddings: Shape (examples, size), of examples that the network was not trained on.
         targets: For each example, an index into `labels`.
+        false_unknown: The share of known examples that each of the two novelty scores may turn away.
     """
     embeddings = embeddings.astype(np.float64)
     count, size = embeddings.shape
@@ -84,13 +95,11 @@ def fit_head(embeddings: np.ndarray, targets: np.ndarray, labels: Sequence[str],
     modes = [index for index, label in enumerate(labels) if label not in (NOISE, UNKNOWN)]
     known = np.isin(targets, modes)
     named = np.array(modes)[probabilities[:, modes].argmax(1)]
-    distances = np.concatenate(
-        [
-            np.linalg.norm((embeddings[known & (named == mode)] - means[mode]) @ whitening[mode], axis=1)
-            for mode in modes
-        ]
-    )
+    distances = _distances(embeddings[known], named[known], means, whitening)
     oddness = probabilities[known, labels.index(UNKNOWN)] if UNKNOWN in labels else np.ones(1)
-    limits = [np.quantile(score, 1 - _FALSE_UNKNOWN) for score in (distances, oddness)]
+    most_distant, most_odd = (np.quantile(score, 1 - false_unknown) for score in (distances, oddness))
+    if NOISE not in labels:  # `unknown` then stands for noise too, which the weakest known examples resemble
+        most_odd = min(most_odd, 0.1)
+    limits = [most_distant, most_odd] if false_unknown else [np.inf, 0.5]
     arrays = projection, weights, calibration, means, whitening, limits
     return Head(*(np.ascontiguousarray(array, np.float32) for array in arrays))

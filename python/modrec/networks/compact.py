@@ -1,38 +1,10 @@
-"""The default network: a small convolutional trunk for each view, joined into one embedding."""
-
-from itertools import pairwise
+"""The wideband network: a small convolutional trunk for each view, joined into one embedding."""
 
 import torch
 from torch import Tensor, nn
 
 from modrec.frontend.views import SHAPES
-
-
-class _Residual(nn.Sequential):
-    def forward(self, x: Tensor) -> Tensor:
-        return x + super().forward(x)
-
-
-def _layer(inputs: int, outputs: int, kernel: int, stride: int = 1) -> list[nn.Module]:
-    # Two-dimensional convolutions of height one have much faster CPU kernels than one-dimensional ones.
-    convolution = nn.Conv2d(inputs, outputs, (1, kernel), (1, stride), (0, kernel // 2), bias=False)
-    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
-
-
-def _trunk(inputs: int, widths: tuple[int, ...], first_stride: int = 2) -> nn.Sequential:
-    layers = _layer(inputs, widths[0], 7, first_stride)
-    for narrow, wide in pairwise(widths):
-        layers += _layer(narrow, wide, 5, 2)
-    return nn.Sequential(*layers, _Residual(*_layer(widths[-1], widths[-1], 3)))
-
-
-def _rows(x: Tensor) -> Tensor:
-    return x.unsqueeze(2).contiguous(memory_format=torch.channels_last)
-
-
-def _statistics(x: Tensor) -> Tensor:
-    x = x.float().flatten(2)
-    return torch.cat([x.mean(2), x.amax(2) / 2], 1)
+from modrec.networks.layers import rows, statistics, trunk
 
 
 def _phase_blind(wave: Tensor) -> Tensor:
@@ -54,10 +26,10 @@ class Compact(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.wave = _trunk(8, (32, 48, 64, 64))
-        self.slow = _trunk(SHAPES["slow"][0], (16, 32, 48, 64))
-        self.lines = _trunk(SHAPES["lines"][0], (32, 48, 64, 48))
-        self.levels = _trunk(SHAPES["levels"][0], (32, 48, 48), first_stride=1)
+        self.wave = trunk(8, (32, 48, 64, 64))
+        self.slow = trunk(SHAPES["slow"][0], (16, 32, 48, 64))
+        self.lines = trunk(SHAPES["lines"][0], (32, 48, 64, 48))
+        self.levels = trunk(SHAPES["levels"][0], (32, 48, 48), first_stride=1)
         self.placed = nn.Sequential(nn.Dropout(0.1), nn.Linear(2 * 48 * 16, 96), nn.BatchNorm1d(96), nn.ReLU())
         self.facts = nn.Sequential(nn.Linear(SHAPES["facts"][0], 32), nn.ReLU())
         self.join = nn.Sequential(
@@ -66,11 +38,11 @@ class Compact(nn.Module):
         )
 
     def forward(self, wave: Tensor, slow: Tensor, lines: Tensor, levels: Tensor, facts: Tensor) -> Tensor:
-        lines, levels = self.lines(_rows(lines)), self.levels(_rows(levels))
+        lines, levels = self.lines(rows(lines)), self.levels(rows(levels))
         parts = [
-            _statistics(self.wave(_rows(_phase_blind(wave)))),
-            _statistics(self.slow(_rows(slow))),
-            _statistics(lines),
+            statistics(self.wave(rows(_phase_blind(wave)))),
+            statistics(self.slow(rows(slow))),
+            statistics(lines),
             self.placed(torch.cat([lines.flatten(1), levels.flatten(1)], 1)).float(),
             self.facts(facts).float(),
         ]

@@ -23,3 +23,19 @@ RESERVED_MODES = ("32APSK", "16FSK", "Costas", "FMCW", "Frank", "DTMF")
 
 # Modes whose spectrum follows their audio, and shrinks to a carrier or to nothing in a pause.
 VOICE_MODES = frozenset({"AM", "DSB", "SSB", "NBFM", "WBFM"})
+
+# What the two papers and RadioML call some of the modes.
+ALIASES = {
+    **{"2ASK": "OOK", "2PSK": "BPSK", "4PSK": "QPSK", "CPFSK": "2FSK", "PCM": "Barker"},
+    **{"QAM16": "16QAM", "QAM64": "64QAM", "AM-DSB": "AM", "AM-SSB": "SSB", "GMSK": "GFSK"},
+    **{"AM-DSB-WC": "AM", "AM-DSB-SC": "DSB", "AM-SSB-SC": "SSB"},
+}
+
+
+def canonical(label: str) -> str:
+    return ALIASES.get(label, label)
+
+
+def family_of(label: str) -> str:
+    """A label of no listed family is a family of its own."""
+    return FAMILY_OF.get(canonical(label), label)

@@ -31,8 +31,19 @@ def qam_points(side: int) -> np.ndarray:
     return (levels[:, None] + 1j * levels).ravel()
 
 
-def apsk32_points() -> np.ndarray:
-    return np.concatenate([psk_points(4, 0.5), 2.84 * psk_points(12, 0.5), 5.27 * psk_points(16)])
+CONSTELLATIONS = {
+    "OOK": np.arange(2.0),
+    "4ASK": np.arange(4.0),
+    "8ASK": np.arange(8.0),
+    "PAM4": np.linspace(-1, 1, 4),
+    "BPSK": psk_points(2),
+    "QPSK": psk_points(4),
+    "8PSK": psk_points(8),
+    "OQPSK": psk_points(4, 0.5),
+    "16QAM": qam_points(4),
+    "64QAM": qam_points(8),
+    "32APSK": np.concatenate([psk_points(4, 0.5), 2.84 * psk_points(12, 0.5), 5.27 * psk_points(16)]),
+}
 
 
 def linear(
@@ -86,7 +97,7 @@ def _line_code(rng: Generator, count: int) -> np.ndarray:
 
 def ook(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
     if tidy or rng.random() < 0.15:
-        return linear(rng, size, width, True, points=np.arange(2.0))
+        return linear(rng, size, width, True, points=CONSTELLATIONS["OOK"])
     sps = max(2 / width, 1.0) if width < 0.7 else rng.uniform(1.0, 2.5)
     chips = _line_code(rng, int(size / sps) + 4)
     chips[0] = 1

@@ -3,30 +3,29 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 from numpy.random import Generator
 
 from modrec.records.labels import NOISE, UNKNOWN
 from modrec.signals import analogue, keyed, oddities, ofdm, swept
-from modrec.signals.keyed import linear, psk_points, qam_points
+from modrec.signals.keyed import CONSTELLATIONS, linear
 from modrec.signals.shaping import Waveform
 
 GENERATORS: dict[str, Callable[[Generator, int, float, bool], Waveform]] = {
     "OOK": keyed.ook,
     "4ASK": partial(keyed.ask, order=4),
     "8ASK": partial(keyed.ask, order=8),
-    "PAM4": partial(linear, points=np.linspace(-1, 1, 4)),
+    "PAM4": partial(linear, points=CONSTELLATIONS["PAM4"]),
     "2FSK": partial(keyed.fsk2, gaussian=False),
     "GFSK": partial(keyed.fsk2, gaussian=True),
     "4FSK": partial(keyed.mfsk, order=4),
     "8FSK": partial(keyed.mfsk, order=8),
-    "BPSK": partial(linear, points=psk_points(2)),
-    "QPSK": partial(linear, points=psk_points(4)),
-    "8PSK": partial(linear, points=psk_points(8)),
-    "OQPSK": partial(linear, points=psk_points(4, 0.5), offset=True),
-    "PI4DQPSK": partial(linear, points=psk_points(4), turn=1 / 8),
-    "16QAM": partial(linear, points=qam_points(4)),
-    "64QAM": partial(linear, points=qam_points(8)),
+    "BPSK": partial(linear, points=CONSTELLATIONS["BPSK"]),
+    "QPSK": partial(linear, points=CONSTELLATIONS["QPSK"]),
+    "8PSK": partial(linear, points=CONSTELLATIONS["8PSK"]),
+    "OQPSK": partial(linear, points=CONSTELLATIONS["OQPSK"], offset=True),
+    "PI4DQPSK": partial(linear, points=CONSTELLATIONS["QPSK"], turn=1 / 8),
+    "16QAM": partial(linear, points=CONSTELLATIONS["16QAM"]),
+    "64QAM": partial(linear, points=CONSTELLATIONS["64QAM"]),
     "OFDM": ofdm.ofdm,
     "AM": analogue.am,
     "DSB": analogue.dsb,
@@ -38,7 +37,7 @@ GENERATORS: dict[str, Callable[[Generator, int, float, bool], Waveform]] = {
     "LoRa": swept.lora,
     "Barker": swept.barker,
     "CW": analogue.cw,
-    "32APSK": partial(linear, points=keyed.apsk32_points()),
+    "32APSK": partial(linear, points=CONSTELLATIONS["32APSK"]),
     "16FSK": partial(keyed.mfsk, order=16),
     "Costas": swept.costas,
     "FMCW": swept.fmcw,

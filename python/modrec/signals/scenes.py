@@ -86,6 +86,20 @@ def add_emitter(rng: Generator, band: np.ndarray, emitter: Emitter, rate_hz: flo
     return truths
 
 
+def random_emitters(
+    rng: Generator, modes: Sequence[str], count: int, num_samples: int, rate_hz: float
+) -> list[Emitter]:
+    """Return transmitters at 15 to 30 dB, each in a slot of its own and on for a third of the time or more."""
+    slot_hz, emitters = 0.9 * rate_hz / count, []
+    for number in range(count):
+        length = int(num_samples * rng.uniform(1 / 3, 0.95))
+        burst = int(rng.integers(num_samples - length)), length
+        centre_hz = (number - (count - 1) / 2 + rng.uniform(-0.1, 0.1)) * slot_hz
+        mode, width_hz = modes[rng.integers(len(modes))], slot_hz * rng.uniform(0.1, 0.35)
+        emitters.append(Emitter(mode, centre_hz, width_hz, rng.uniform(15, 30), [burst]))
+    return emitters
+
+
 def render(
     emitters: Sequence[Emitter], num_samples: int, sample_rate_hz: float, seed: int, noise_dbfs: float = -40.0
 ) -> Scene:

@@ -29,6 +29,11 @@ def phasor(cycles: np.ndarray) -> np.ndarray:
     return out
 
 
+def to_real_if(samples: np.ndarray, carrier: float, start: int = 0) -> np.ndarray:
+    """Move baseband up to `carrier` along the last axis, keeping its power. The carrier's phase is 0 at sample 0."""
+    return (samples * phasor(carrier * np.arange(start, start + samples.shape[-1]))).real * np.float32(2**0.5)
+
+
 def integral(values: np.ndarray, samples_each: float, num_samples: int) -> np.ndarray:
     """Return the running sum, at each sample, of real `values` that each last `samples_each` samples."""
     edges = np.arange(len(values) + 1) * samples_each

@@ -52,8 +52,12 @@ def coded_pulses(
     return Waveform(hold(np.resize(period, int(size / samples_each) + 2), samples_each, size))
 
 
+def barker_chips(code: str) -> np.ndarray:
+    return np.array([1.0 if chip == "+" else -1.0 for chip in code])
+
+
 def barker(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
-    code = np.array([1.0 if chip == "+" else -1.0 for chip in BARKER_CODES[rng.choice([0, 1, 2, 2, 3, 3, 3])]])
+    code = barker_chips(BARKER_CODES[rng.choice([0, 1, 2, 2, 3, 3, 3])])
     return coded_pulses(rng, size, width, code, log_uniform(rng, 0.08, 0.6), tidy)
 
 

@@ -1,72 +1,142 @@
-"""The training loop. It saves after every epoch, and a resumed run ends where an unbroken one would."""
+"""The one training loop. It saves after every epoch, and a resumed run ends where an unbroken one would."""
 
 import logging
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR, LRScheduler, MultiStepLR, OneCycleLR
 
-from modrec.datasets.wideband import LABELS, Examples
-from modrec.frontend.views import SIGNED_LEVELS, TWO_SIDED_LINES
-from modrec.networks.compact import Compact
-from modrec.records.labels import FAMILY_OF
-from modrec.training.recipe import Recipe
+from modrec.datasets.examples import Examples, Supply
+from modrec.io.outputs import whole
+from modrec.records.errors import ModrecError
+from modrec.records.settings import Settings
+from modrec.training import processes
 
 log = logging.getLogger(__name__)
 
-
-def augment(views: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Mirror half of a shuffled batch in frequency, and cut the views over time to a random half or so."""
-    half = len(views["wave"]) // 2
-    views["wave"][:half, 1] *= -1
-    views["slow"][:half, 1] *= -1
-    for name, rows in (("lines", list(TWO_SIDED_LINES)), ("levels", list(SIGNED_LEVELS))):
-        views[name][:half, rows] = views[name][:half, rows].flip(-1)
-    for name, length in (("wave", 648), ("slow", 448)):
-        first = int(torch.randint(views[name].shape[-1] - length + 1, ()))
-        views[name] = views[name][..., first : first + length]
-    return views
+Loss = Callable[[Tensor, Examples, float], Tensor]  # of the outputs, their batch, and the share of training done
+Augment = Callable[[Examples], Examples]
+CPU = torch.device("cpu")
 
 
-def _loss(logits: Tensor, targets: Tensor, membership: Tensor) -> Tensor:
-    """Cross-entropy of the mode plus that of the family, so that a mistake across families costs double."""
-    families = (logits.softmax(1) @ membership + 1e-6).log()
-    mode_loss = nn.functional.cross_entropy(logits, targets, label_smoothing=0.02)
-    return mode_loss + 0.5 * nn.functional.nll_loss(families, membership.argmax(1)[targets])
+class Plan(Settings):
+    """docs/training.md explains each key."""
+
+    seed: NonNegativeInt = 0
+    epochs: PositiveInt = 10
+    batch_size: int = Field(256, ge=2)
+    learning_rate: PositiveFloat = 5e-3
+    weight_decay: NonNegativeFloat = 0.02
+    schedule: Literal["one_cycle", "constant", "steps"] = "one_cycle"
+    balanced: bool = False
+    bfloat16: bool = False
 
 
-def train(recipe: Recipe, examples: Examples, checkpoint: Path, device: torch.device) -> Compact:
-    torch.manual_seed(recipe.seed)
-    network, classifier = Compact(), nn.Linear(Compact.embedding_size, len(LABELS))
-    both = nn.ModuleList([network, classifier]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(both.parameters(), weight_decay=recipe.weight_decay, fused=True)
-    steps = len(examples) // recipe.batch_size
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, recipe.learning_rate, recipe.epochs * steps, pct_start=0.15
-    )
-    stateful = {"model": both, "optimiser": optimiser, "schedule": schedule}
-    if checkpoint.exists():
-        for name, state in torch.load(checkpoint, map_location=device, weights_only=True).items():
-            stateful[name].load_state_dict(state)
+@cache
+def _has_bfloat16(device: torch.device) -> bool:
+    """Where it is only emulated, it is many times slower than single precision."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return any(has for name, has in torch.cpu.get_capabilities().items() if name.endswith("bf16"))
 
-    families = np.unique([FAMILY_OF.get(label, label) for label in LABELS], return_inverse=True)[1]
-    membership = nn.functional.one_hot(torch.from_numpy(families)).float().to(device)
-    for epoch in range(schedule.last_epoch // steps, recipe.epochs):
-        torch.manual_seed(recipe.seed * 1000 + epoch)
-        total = torch.zeros((), device=device)
-        for indices in torch.randperm(len(examples))[: steps * recipe.batch_size].view(steps, -1):
-            views = augment({name: view.to(device) for name, view in examples.batch(indices).items()})
-            with torch.autocast(device.type, torch.bfloat16, enabled=recipe.bfloat16):
-                logits = classifier(network(**views))
-            loss = _loss(logits.float(), examples.labels[indices].to(device), membership)
-            optimiser.zero_grad()
-            loss.backward()
+
+def _schedule(optimiser: torch.optim.Optimizer, plan: Plan, steps: int) -> LRScheduler:
+    if plan.schedule == "one_cycle":
+        return OneCycleLR(optimiser, plan.learning_rate, max(steps, 20), pct_start=0.15)
+    if plan.schedule == "steps":
+        return MultiStepLR(optimiser, [int(0.7 * steps), int(0.9 * steps)], 0.2)
+    return LambdaLR(optimiser, lambda _: 1.0)
+
+
+def _batches(data: Supply, size: int, balanced: bool) -> Iterator[Examples]:
+    """Yield this process's share of each batch. Every process must hold the same seed."""
+    order = torch.Generator().manual_seed(int(torch.randint(1 << 62, ())))
+    for pool in data.pools():
+        if balanced:
+            indices = torch.multinomial(1 / pool.targets.bincount()[pool.targets], len(pool), True, generator=order)
+        else:
+            indices = torch.randperm(len(pool), generator=order)
+        for batch in indices[: len(pool) // size * size].view(-1, size):
+            yield pool[batch[processes.rank() :: processes.count()]]
+
+
+def fit(
+    model: nn.Module,
+    data: Supply,
+    loss: Loss,
+    plan: Plan,
+    device: torch.device = CPU,
+    *,
+    augment: Augment | None = None,
+    before_epoch: Callable[[int], object] = int,
+    checkpoint: Path | None = None,
+    on_progress: Callable[[float], object] = float,
+    quiet: bool = False,
+) -> None:
+    """Train `model` in place, and leave it on `device`, ready to evaluate.
+
+    Args:
+        before_epoch: Is given each epoch's number from 0, with all of the model set to train. It may freeze a part.
+    """
+    for module in model.to(device).modules():
+        if isinstance(module, nn.Conv2d):
+            module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = torch.optim.AdamW(model.parameters(), plan.learning_rate, weight_decay=plan.weight_decay, fused=True)
+    size = min(plan.batch_size, len(data))
+    if size < 2 * processes.count():
+        raise ModrecError(f"a batch of {size} is too small for {processes.count()} processes; each needs 2 examples")
+    steps = plan.epochs * (len(data) // size)
+    schedule = _schedule(optimiser, plan, steps)
+    stateful = {"model": model, "optimiser": optimiser, "schedule": schedule}
+    stateful |= {"loss": loss} if isinstance(loss, nn.Module) else {}
+    resumes = checkpoint and processes.rank() == 0 and checkpoint.exists()
+    saved = processes.from_first(torch.load(checkpoint, CPU, weights_only=True) if checkpoint and resumes else {})
+    first_epoch = saved.pop("epochs", 0)
+    for name, state in saved.items():
+        stateful[name].load_state_dict(state)
+    if first_epoch:
+        log.info("resuming after epoch %d", first_epoch)
+
+    for epoch in range(first_epoch, plan.epochs):
+        torch.manual_seed(plan.seed * 1000 + epoch)
+        model.train().requires_grad_(True)
+        before_epoch(epoch)
+        losses = []
+        for batch in _batches(data, size, plan.balanced):
+            batch = augment(batch.on(device)) if augment else batch.on(device)
+            with torch.autocast(device.type, torch.bfloat16, enabled=plan.bfloat16 and _has_bfloat16(device)):
+                outputs = model(*batch.inputs.values())
+            value = loss(outputs, batch, schedule.last_epoch / steps)
+            optimiser.zero_grad()  # a frozen parameter then has no gradient, and Adam's momentum leaves it alone
+            value.backward()
+            processes.average([parameter.grad for parameter in model.parameters() if parameter.grad is not None])
             optimiser.step()
             schedule.step()
-            total += loss.detach()
-        partial = checkpoint.with_suffix(".partial")
-        torch.save({name: item.state_dict() for name, item in stateful.items()}, partial)
-        partial.replace(checkpoint)
-        log.info("epoch %d of %d: loss %.4f", epoch + 1, recipe.epochs, total / steps)
-    return network.cpu().eval()
+            losses.append(value.detach())
+            on_progress(schedule.last_epoch / steps)
+        mean = torch.stack(losses).mean()
+        processes.average([mean, *(buffer for buffer in model.buffers() if buffer.is_floating_point())])
+        if not mean.isfinite():
+            raise ModrecError(f"the loss is {mean.item()} in epoch {epoch + 1}; lower learning_rate")
+        if checkpoint and processes.rank() == 0:
+            with whole(checkpoint, overwrite=True) as partial:
+                torch.save(
+                    {"epochs": epoch + 1} | {name: item.state_dict() for name, item in stateful.items()}, partial
+                )
+        if processes.rank() == 0 and not quiet:
+            log.info("epoch %d of %d: loss %.4f", epoch + 1, plan.epochs, mean)
+    model.eval().requires_grad_(True)
+
+
+@torch.no_grad()
+def outputs_of(module: nn.Module, examples: Examples) -> np.ndarray:
+    """Run a module over examples, on its own device."""
+    device = next(module.eval().parameters()).device
+    parts = (examples[first : first + 256].on(device) for first in range(0, len(examples), 256))
+    return torch.cat([module(*part.inputs.values()).cpu() for part in parts]).numpy()

@@ -1,32 +1,28 @@
-"""Everything that decides what a training run makes."""
+"""Everything that decides what a training run makes. docs/training.md explains each key."""
 
-import tomllib
 from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, ValidationError, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from modrec.datasets.wideband import LABELS
-from modrec.records.errors import ModrecError
+from modrec.records.settings import read_toml
+from modrec.training.augmentation import Change
+from modrec.training.curriculum import Weighting
+from modrec.training.loop import Plan
 
 
-class Recipe(BaseModel):
-    """docs/model.md explains each key."""
+class Recipe(Plan):
+    name: str = Field("model", pattern=r"^\w[\w.+-]{0,63}$")
+    embeddings_per_label: PositiveInt = 1000
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
-    name: str
-    seed: int
+class WidebandRecipe(Recipe):
     captures_per_shard: PositiveInt
     training_shards: PositiveInt
     head_shards: PositiveInt
     check_shards: PositiveInt
     shares: dict[str, PositiveFloat] = {}
-    epochs: PositiveInt
-    batch_size: PositiveInt
-    learning_rate: PositiveFloat
-    weight_decay: float
-    bfloat16: bool
-    embeddings_per_label: PositiveInt
 
     @field_validator("shares")
     @classmethod
@@ -35,12 +31,19 @@ class Recipe(BaseModel):
             raise ValueError(f"{', '.join(sorted(strangers))} cannot be trained on; the labels are {', '.join(LABELS)}")
         return shares
 
-    @classmethod
-    def load(cls, path: Path) -> "Recipe":
-        try:
-            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise ModrecError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
-        except (OSError, ValueError) as error:
-            raise ModrecError(f"{path}: {error}") from error
+
+class FrameRecipe(Recipe):
+    """For frames and for images."""
+
+    data: str | None = None
+    shape: tuple[PositiveInt, ...] = Field((128,), min_length=1, max_length=2)
+    network: str = "compact"
+    network_options: dict[str, Any] = {}
+    augment: tuple[Change, ...] = ()
+    weighting: Weighting = "none"
+    false_unknown: float = Field(0.002, ge=0, le=0.5)
+
+
+def load_recipe(path: Path) -> WidebandRecipe | FrameRecipe:
+    own_keys = set(WidebandRecipe.model_fields) - set(FrameRecipe.model_fields)
+    return WidebandRecipe.load(path) if own_keys & set(read_toml(path)) else FrameRecipe.load(path)

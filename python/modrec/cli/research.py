@@ -1,0 +1,72 @@
+"""The commands that make datasets, train and evaluate."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from modrec.cli.options import MODEL_HELP, Device, Overwrite, plain_errors
+
+_DATA_HELP = "A dataset's recipe, HDF5, .npz, a RadioML pickle, or a folder of SigMF recordings."
+
+
+def generate(
+    recipe: Annotated[Path, typer.Argument(help="A dataset's recipe, such as recipes/datasets/rice.toml.")],
+    output: Annotated[Path, typer.Argument(help="A new HDF5 file.")],
+    seed: Annotated[int | None, typer.Option(help="In place of the recipe's.")] = None,
+    frames: Annotated[int | None, typer.Option(help="For each mode and step, in place of the recipe's.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Make a labelled dataset from simulated signals."""
+    from modrec.cli.progress import progress_bar
+    from modrec.datasets.generation import DatasetRecipe, write_dataset
+
+    with plain_errors(), progress_bar(output.name) as show:
+        changes = {key: value for key, value in {"seed": seed, "frames": frames}.items() if value is not None}
+        loaded = DatasetRecipe.load(recipe).changed(**changes)
+        write_dataset(loaded, output, overwrite, show)
+    print(f"{output}: {loaded.num_frames:,} {loaded.form}")
+
+
+def train(
+    recipe: Annotated[Path, typer.Argument(help="A model's recipe, such as recipes/frames.toml.")],
+    output: Annotated[Path, typer.Argument(help="A new folder for the model.")],
+    data: Annotated[Path | None, typer.Option(help=f"In place of the recipe's. {_DATA_HELP}")] = None,
+    work: Annotated[Path | None, typer.Option(help="Keep examples and checkpoints here, not in OUTPUT.work.")] = None,
+    device: Device = "auto",
+) -> None:
+    """Train a model. After a kill, the same command carries on."""
+    from modrec.cli.progress import progress_bar
+    from modrec.training.api import train
+
+    with plain_errors(), progress_bar(output.name) as show:
+        bundle = train(recipe, output, data, work=work, device=device, on_progress=show)
+    if bundle:
+        print(json.dumps(bundle.manifest.scores))
+
+
+def evaluate(
+    model: Annotated[str, typer.Argument(help=MODEL_HELP)],
+    data: Annotated[Path, typer.Argument(help=_DATA_HELP)],
+    report: Annotated[Path, typer.Argument(help="A new page; its numbers go beside it.")] = Path("report.html"),
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+) -> None:
+    """Score a frame or image model against SNR and Doppler, on frames that it has not learnt from."""
+    from modrec.cli.progress import progress_bar
+    from modrec.cli.tables import print_table
+    from modrec.evaluation.datasets import predict, unseen_data
+    from modrec.evaluation.page import check_free
+    from modrec.evaluation.report import headline_table, write_report
+    from modrec.inference.model import Model
+
+    with plain_errors():
+        check_free(report, overwrite)
+        loaded = Model(model, device)
+        with progress_bar(data.name) as show, unseen_data(loaded, data) as (frames, what):
+            numbers = write_report(report, predict(loaded, frames, show), loaded.version, what, overwrite)
+    print(f"{loaded}, scored on {what}")
+    headers, *rows = headline_table(numbers)
+    print_table(headers, rows)
+    print(f"The report is {report}, and its numbers are in {report.with_suffix('.json')}.")

@@ -1,0 +1,57 @@
+"""What a bundle says about itself."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from modrec.frontend.imager import ImagerSettings
+from modrec.records.forms import STREAM, Form
+
+FORMAT_VERSION = 2  # format 1 lacks the fields that have defaults
+
+
+class Format(BaseModel):
+    format_version: int
+
+
+class Description(BaseModel):
+    """What the maker of a model knows. docs/model.md explains each field."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    front_end: str
+    shape: tuple[int, ...] = ()
+    carrier: float = ImagerSettings().carrier
+    network: str
+    network_options: dict[str, Any] = {}
+    labels: list[str]
+    families: dict[str, str]
+    false_unknown: float = 0.012
+    recipe: dict[str, Any]
+    datasets: dict[str, int] = {}
+    parent: str | None
+
+    @field_validator("front_end")
+    @classmethod
+    def _known(cls, front_end: str) -> str:
+        if front_end not in ("wideband", "frames", "images"):
+            raise ValueError(f"there is no front end {front_end!r}")
+        return front_end
+
+    @property
+    def form(self) -> Form:
+        if self.front_end == "wideband":
+            return STREAM
+        return Form("frames" if self.front_end == "frames" else "images", self.shape)
+
+
+class Manifest(Description, Format):
+    version: str
+    front_end_version: int
+    scores: dict[str, float]
+    sha256: dict[str, str]
+
+
+def front_end_of(form: Form) -> dict[str, Any]:
+    """Return the fields of a `Description` that state a form."""
+    return {"front_end": "wideband" if form == STREAM else form.kind, "shape": form.shape}

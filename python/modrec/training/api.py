@@ -1,0 +1,33 @@
+"""One call from a recipe to a model."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from modrec.models.bundle import Bundle
+from modrec.records.errors import ModrecError
+from modrec.training.frames import train_frames
+from modrec.training.recipe import WidebandRecipe, load_recipe
+from modrec.training.runs import started
+from modrec.training.wideband import train_wideband
+
+
+def train(
+    recipe_path: Path,
+    output: Path,
+    data: Path | None = None,
+    *,
+    work: Path | None = None,
+    device: str = "auto",
+    on_progress: Callable[[float], object] = float,
+) -> Bundle | None:
+    """Return the new bundle. Under `torchrun`, the first process does, and the others return None."""
+    recipe = load_recipe(recipe_path)
+    if isinstance(recipe, WidebandRecipe):
+        if data:
+            raise ModrecError(f"{recipe_path} makes a wideband model, which generates its own data")
+        with started(output, work, device, on_progress) as run:
+            return train_wideband(recipe, run)
+    if not (data := data or (recipe_path.parent / recipe.data if recipe.data else None)):
+        raise ModrecError(f"{recipe_path} names no data; add the key, or give --data")
+    with started(output, work, device, on_progress) as run:
+        return train_frames(recipe, data, run)
