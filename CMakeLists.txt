@@ -16,13 +16,16 @@ target_compile_features(_kernels PRIVATE cxx_std_17)
 if(SKBUILD)
     set(MODREC_PYTHON_DIR .)
     set(MODREC_DATA_DIR ${SKBUILD_DATA_DIR})
+    set(MODREC_SCRIPTS_DIR ${SKBUILD_SCRIPTS_DIR})
 else()
     set(MODREC_PYTHON_DIR ${Python_SITEARCH} CACHE PATH "Where the Python packages go")
     set(MODREC_DATA_DIR .)
+    set(MODREC_SCRIPTS_DIR bin)
     install(DIRECTORY python/modrec DESTINATION ${MODREC_PYTHON_DIR} PATTERN __pycache__ EXCLUDE)
 endif()
 
 install(TARGETS _kernels DESTINATION ${MODREC_PYTHON_DIR}/modrec)
+install(PROGRAMS apps/capture_and_label.py DESTINATION ${MODREC_SCRIPTS_DIR})
 install(DIRECTORY grc/ DESTINATION ${MODREC_DATA_DIR}/share/gnuradio/grc/blocks)
 
 # An editable install that owned a file under gnuradio/ would shadow GNU Radio itself. It has python/ on its path.

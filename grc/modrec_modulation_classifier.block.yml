@@ -58,6 +58,24 @@ parameters:
     dtype: string
     default: ''
     hide: ${ 'none' if model else 'part' }
+-   id: pinned
+    label: Pin to Version
+    category: Learning
+    dtype: int
+    default: '-1'
+    hide: ${ 'part' if pinned < 0 else 'none' }
+-   id: learner
+    label: Remote Learner
+    category: Learning
+    dtype: string
+    default: ''
+    hide: ${ 'none' if learner else 'part' }
+-   id: key
+    label: Key File
+    category: Learning
+    dtype: file_open
+    default: ''
+    hide: ${ 'part' if learner else 'all' }
 
 inputs:
 -   domain: stream
@@ -71,6 +89,8 @@ outputs:
 
 asserts:
 - ${ sample_rate_hz >= 0 }
+- ${ pinned >= -1 }
+- ${ learner == '' or (learner.startswith('tcp://') and key != '') }
 - ${ 2 <= length <= 65536 }
 - ${ height > 0 and width > 0 and 2 <= height * width <= 65536 }
 
@@ -87,7 +107,10 @@ templates:
             overload=${overload},
             print_results=${print_results},
             device=${device},
-            model=${model})
+            model=${model},
+            pinned=${pinned},
+            learner=${learner},
+            key=${key})
     callbacks:
     - set_sample_rate_hz(${sample_rate_hz})
     - set_center_freq_hz(${center_freq_hz})
@@ -106,5 +129,9 @@ documentation: |-
 
     Model Folder: empty for a shipped model. That for frames needs 128 samples at 4 a symbol, and that for images 32 by
     32 pixels at 64 a symbol, both centred.
+
+    Pin to Version: -1 takes up each new version that is taught, while it runs; 0 keeps the model as it came.
+
+    Remote Learner, Key File: take versions from a learner at tcp://host:port, with a key that modrec keys made there.
 
 file_format: 1

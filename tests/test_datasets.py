@@ -7,10 +7,9 @@ import sys
 import h5py
 import numpy as np
 import pytest
-import sigmf
 import torch
 
-from conftest import RECIPES
+from conftest import RECIPES, write_sigmf
 from modrec import ModrecError
 from modrec.datasets import frameset
 from modrec.datasets.arrays import RADIOML_2018
@@ -186,16 +185,6 @@ def test_radioml_2018_gets_its_true_class_order(tmp_path):
     data = open_dataset(tmp_path / "a.hdf5")
     assert names_in(data) == list(RADIOML_2018)
     assert (data.labels[0], data.labels[4], data.labels[-1], data.form.shape) == ("OOK", "QPSK", "OQPSK", (1024,))
-
-
-def write_sigmf(path, samples, annotations):
-    samples.astype(np.complex64).tofile(path.with_suffix(".sigmf-data"))
-    about = {"core:datatype": "cf32_le", "core:sample_rate": 1e6}
-    recording = sigmf.SigMFFile(data_file=path.with_suffix(".sigmf-data"), global_info=about)
-    recording.add_capture(0, {"core:frequency": 100e6})
-    for start, count, keys in annotations:
-        recording.add_annotation(start, count, {f"core:{key}": value for key, value in keys.items()})
-    recording.tofile(path)
 
 
 def test_sigmf_annotations_give_frames_of_their_own_band(tmp_path):

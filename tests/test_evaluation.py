@@ -4,11 +4,9 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 from scipy import stats
-from typer.testing import CliRunner
 
 from conftest import RECIPES
 from modrec import Result
-from modrec.cli.main import app
 from modrec.evaluation.metrics import metrics, rate
 from modrec.evaluation.predictions import Predictions
 from modrec.evaluation.report import write_report
@@ -80,14 +78,10 @@ def test_the_scoreboard_pairs_results_with_the_truth_in_either_order(results_fir
     assert board.finish().truth.tolist() == ["CPFSK", "CPFSK", "noise", "noise"]
 
 
-def command(*words):
-    return CliRunner().invoke(app, list(map(str, words)))
-
-
-def test_generate_and_evaluate_on_the_command_line(tmp_path):
+def test_generate_and_evaluate_on_the_command_line(tmp_path, modrec_command):
     data, report = tmp_path / "ä b.h5", tmp_path / "report.html"
-    assert "1,365 frames" in command("generate", RECIPES / "datasets" / "rice.toml", data, "--frames", 5).stdout
-    assert "Mode right" in command("evaluate", "frames", data, report, "--device", "cpu").stdout
+    assert "1,365 frames" in modrec_command("generate", RECIPES / "datasets" / "rice.toml", data, "--frames", 5).stdout
+    assert "Mode right" in modrec_command("evaluate", "frames", data, report, "--device", "cpu").stdout
     numbers = json.loads(report.with_suffix(".json").read_text())
     right = np.equal(numbers["frames"]["truth"], numbers["frames"]["label"], dtype=object).astype(bool)
     assert numbers["accuracy"]["value"] == pytest.approx(right.mean(), abs=1e-5)
@@ -102,5 +96,5 @@ def test_generate_and_evaluate_on_the_command_line(tmp_path):
         (("generate", RECIPES / "datasets" / "rice.toml", data), "exists"),
         (("generate", tmp_path / "none.toml", tmp_path / "b.h5"), "No such file"),
     ]:
-        failed = command(*words)
+        failed = modrec_command(*words, ok=False)
         assert (failed.exit_code, message in failed.stderr, failed.stderr.count("\n")) == (1, True, 1)

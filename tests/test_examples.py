@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from modrec.datasets.generation import DatasetRecipe, write_dataset
 from modrec.datasets.opening import open_dataset
 from modrec.frontend.imager import ImagerSettings
 from modrec.frontend.slicer import SlicerSettings
+from modrec.learner.recorder import Order
 from modrec.signals.channel import ChannelSettings
 from modrec.signals.source import SourceSettings
 
@@ -88,6 +90,31 @@ def test_the_imager_example_names_the_modes_of_a_simulated_radio(compiled):
     assert float(lines[-1].split()[1].rstrip("%")) > 95
 
 
+def test_in_the_live_example_a_mode_appears_is_unknown_is_taught_and_is_named(compiled, learner):
+    """It presses the example's own button."""
+    learner()
+    script = """
+import teach_live
+from PyQt5 import Qt
+app, graph = Qt.QApplication([]), teach_live.teach_live(stream="tcp://127.0.0.1:0")
+graph.start()
+(button,) = [own for own in graph.findChildren(Qt.QPushButton) if own.text().startswith("Teach")]
+notifier = Qt.QSocketNotifier(0, Qt.QSocketNotifier.Read)
+notifier.activated.connect(lambda: (notifier.setEnabled(False), button.click()))
+app.exec_()
+"""
+    environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "HOME": str(compiled)}
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": compiled, "env": environment}
+    with subprocess.Popen([sys.executable, "-c", script], **options) as process:
+        try:
+            lines = islice(process.stdout, 400)
+            assert any(" unknown " in line for line in lines)
+            print(file=process.stdin, flush=True)
+            assert any(line.startswith("track") and " Hopper " in line for line in lines)
+        finally:
+            process.kill()
+
+
 @pytest.mark.parametrize("name", modrec.__all__)
 def test_each_blocks_grc_defaults_are_its_own(name):
     about = yaml.safe_load((ROOT / "grc" / f"modrec_{name}.block.yml").read_text())
@@ -96,6 +123,7 @@ def test_each_blocks_grc_defaults_are_its_own(name):
         "fading_channel": ChannelSettings,
         "frame_slicer": SlicerSettings,
         "if_imager": ImagerSettings,
+        "capture_sink": Order,
     }.get(name)
     own = {key: item.default for key, item in inspect.signature(getattr(modrec, name).__init__).parameters.items()}
     for item in about["parameters"]:

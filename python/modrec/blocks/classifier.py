@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 import pmt
@@ -15,6 +16,8 @@ from modrec.blocks.tags import arrived
 from modrec.inference.engine import Engine
 from modrec.inference.model import Model
 from modrec.inference.worker import Worker
+from modrec.learner.client import Address
+from modrec.learner.mirror import Mirror
 from modrec.models.bundle import SHIPPED, SHIPPED_FOR
 from modrec.records.forms import STREAM, Form, Kind
 from modrec.records.marks import RX_TIME_SAMPLE, Follower
@@ -41,12 +44,19 @@ class _Publisher(Guarded, gr.basic_block):
 
 class _Sink(Guarded, gr.sync_block):
     def __init__(
-        self, engine: Engine, overload: str, on_result: Callable[[Result], None], on_end: Callable[[], None]
+        self,
+        engine: Engine,
+        overload: str,
+        on_result: Callable[[Result], None],
+        on_end: Callable[[], None],
+        start_mirror: Callable[[], Mirror] | None,
     ) -> None:
         self._form = engine.model.form
         super().__init__(name="modrec_classifier", in_sig=[signature(self._form)], out_sig=None)
         self.worker = Worker(engine, on_result, self.fail, overload)
         self._on_end, self._is_live, self._needs_time = on_end, overload == "drop", False
+        self._start_mirror = start_mirror
+        self._mirror: Mirror | None = None
         self._follower, self._position = Follower(self._form.size), 0
         # Set while buffers are allocated, this enlarges ours; left set, it would lose the end of a file.
         self._multiple = max(_BUFFER_SAMPLES // self._form.size, 1)
@@ -56,11 +66,12 @@ class _Sink(Guarded, gr.sync_block):
         self.set_output_multiple(1)
         self._needs_time = self._is_live
         self.worker.start()
+        self._mirror = self._start_mirror() if self._start_mirror else None
         return True
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         chunk, is_stream = arrived(self, input_items[0], self._position), self._form == STREAM
-        self._position, items, starts = chunk.stop, [], []
+        self._position, items, starts = chunk.stop, list[np.ndarray](), list[np.ndarray]()
 
         def flush() -> None:
             if items:
@@ -87,6 +98,8 @@ class _Sink(Guarded, gr.sync_block):
         finally:
             self.set_output_multiple(self._multiple)
             self._on_end()
+            if self._mirror:
+                self._mirror.close()
         return True
 
 
@@ -100,6 +113,8 @@ class modulation_classifier(gr.hier_block2):
         overload: `wait` loses nothing. `drop` is for a radio, and also times results by the host's clock.
         print_results: Also print a line for each result.
         input: `stream`, `frames` of `length` samples, or `images` of `height` by `width`.
+        pinned: A version to keep to, where 0 is the model as it came. With -1 it takes up whatever is taught.
+        learner, key: Take versions from a remote learner, in place of this machine's store.
     """
 
     def __init__(
@@ -114,9 +129,13 @@ class modulation_classifier(gr.hier_block2):
         length: int = 128,
         height: int = 32,
         width: int = 32,
+        pinned: int = -1,
+        learner: str = "",
+        key: str = "",
     ) -> None:
         form = Form.of(input, length, height, width)
-        loaded = Model(model or SHIPPED / SHIPPED_FOR[input], device)
+        loaded = Model(model or SHIPPED / SHIPPED_FOR[input], device, None if pinned < 0 else int(pinned), learner)
+        mirror = partial(Mirror, Address.of(learner, key), loaded.line) if learner else None
         loaded.bundle.require(form, "the block's input is")
         super().__init__(
             "modrec_modulation_classifier", gr.io_signature(1, 1, signature(form).itemsize), gr.io_signature(0, 0, 0)
@@ -126,7 +145,7 @@ class modulation_classifier(gr.hier_block2):
         print(f"modrec: {engine.model}", file=sys.stderr)
         self._prints = print_results
         self._publisher = _Publisher()
-        self._sink = _Sink(engine, overload, self._report, self._publisher.close)
+        self._sink = _Sink(engine, overload, self._report, self._publisher.close, mirror)
         self.message_port_register_hier_out(RESULTS_PORT)
         self.connect(self, self._sink)
         self.msg_connect(self._publisher, RESULTS_PORT, self, RESULTS_PORT)

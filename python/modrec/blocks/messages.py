@@ -24,10 +24,10 @@ _BYTES = (  # for the time, since a symbol is never freed
     lambda text: pmt.init_u8vector(len(text), list(text.encode())),
     lambda value: bytes(pmt.u8vector_elements(value)).decode(),
 )
+_BY_TYPE: dict[Any, Any] = {str: _TEXT, int: _WHOLE, str | None: _BYTES}
 # A frame model sends thousands of results a second, and pmt.to_pmt and pmt.to_python would take most of the time.
 _FIELDS: list[tuple[str, Any, Any, Any]] = [
-    (field.name, pmt.intern(field.name), *{str: _TEXT, int: _WHOLE, str | None: _BYTES}.get(field.type, _REAL))
-    for field in fields(Result)
+    (field.name, pmt.intern(field.name), *_BY_TYPE.get(field.type, _REAL)) for field in fields(Result)
 ]
 
 

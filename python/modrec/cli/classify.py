@@ -22,7 +22,7 @@ def classify_files(
     sample_format: str | None,
     rate_hz: float | None,
     center_hz: float | None,
-    model_path: Path | None,
+    model_path: str | None,
     device: str,
     as_json: bool,
 ) -> bool:

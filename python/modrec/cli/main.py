@@ -1,15 +1,12 @@
 """The `modrec` command. Heavy packages are imported inside the commands, so that `--help` is quick."""
 
-import logging
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from modrec.cli import research, studies
-from modrec.cli.options import MODEL_HELP, Device, StandardError, plain_errors
+from modrec.cli import capture, learning, research, studies
+from modrec.cli.options import BaseModel, Center, Device, Rate, SampleFormat, hertz, plain_errors, start_logging
 from modrec.records.errors import ModrecError
-from modrec.records.units import parse_hertz
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -17,19 +14,16 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 @app.callback()
 def main() -> None:
     """Name the modulation of every signal in a radio band."""
-    logging.basicConfig(format="modrec: %(message)s", handlers=[StandardError()])
-    logging.getLogger("modrec").setLevel(logging.INFO)
+    start_logging()
 
 
 @app.command()
 def classify(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="SigMF, WAV or raw recordings.")],
-    sample_format: Annotated[
-        str | None, typer.Option("--format", metavar="cu8|ci8|ci16|cf32|rf32|...", help="Sample format of raw files.")
-    ] = None,
-    rate: Annotated[str | None, typer.Option(metavar="HZ", help="Sample rate, such as 2.4M.")] = None,
-    center: Annotated[str | None, typer.Option(metavar="HZ", help="Centre frequency, such as 433.92M.")] = None,
-    model: Annotated[Path | None, typer.Option(help=MODEL_HELP)] = None,
+    sample_format: SampleFormat = None,
+    rate: Rate = None,
+    center: Center = None,
+    model: BaseModel = None,
     device: Device = "auto",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each result.")] = False,
 ) -> None:
@@ -37,8 +31,7 @@ def classify(
     from modrec.cli.classify import classify_files
 
     with plain_errors():
-        rate_hz, center_hz = (None if text is None else parse_hertz(text) for text in (rate, center))
-        if not classify_files(files, sample_format, rate_hz, center_hz, model, device, as_json):
+        if not classify_files(files, sample_format, hertz(rate), hertz(center), model, device, as_json):
             raise typer.Exit(1)
 
 
@@ -57,6 +50,9 @@ def demo(
         print_comparison(run_demo(seed, device), SAMPLE_RATE_HZ)
 
 
-for command in (research.generate, research.train, research.evaluate):
+app.command()(learning.teach)
+app.command("capture")(capture.capture_and_label)
+app.add_typer(learning.models, name="models")
+for command in (learning.learner, learning.keys, research.generate, research.train, research.evaluate):
     app.command()(command)
 app.add_typer(studies.app, name="study")

@@ -4,18 +4,42 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from modrec.records.errors import ModrecError
+from modrec.records.units import parse_hertz
 
 Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where to run.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 MODEL_HELP = "A model's folder, or a shipped model: wideband, frames or images."
+SampleFormat = Annotated[
+    str | None, typer.Option("--format", metavar="cu8|ci8|ci16|cf32|rf32|...", help="Sample format of raw files.")
+]
+Rate = Annotated[str | None, typer.Option(metavar="HZ", help="Sample rate, such as 2.4M.")]
+Center = Annotated[str | None, typer.Option(metavar="HZ", help="Centre frequency, such as 433.92M.")]
+BaseModel = Annotated[str | None, typer.Option(help=MODEL_HELP)]
+Kind = Annotated[
+    str | None,
+    typer.Option("--as", metavar="mode|system", help="By default a signal that the model already names is a system."),
+]
+Force = Annotated[bool, typer.Option("--force", help="Learn it although it was taught under another label.")]
+Learner = Annotated[str, typer.Option(metavar="tcp://HOST:PORT", help="A remote learner, in place of this machine's.")]
+Key = Annotated[Path | None, typer.Option(help="The key for a remote learner.")]
 
 
-class StandardError(logging.Handler):
+def hertz(text: str | None) -> float | None:
+    return None if text is None else parse_hertz(text)
+
+
+def start_logging() -> None:
+    logging.basicConfig(format="modrec: %(message)s", handlers=[_StandardError()])
+    logging.getLogger("modrec").setLevel(logging.INFO)
+
+
+class _StandardError(logging.Handler):
     """Writes to whatever `sys.stderr` is now, so that lines appear above a progress bar."""
 
     def emit(self, record: logging.LogRecord) -> None:

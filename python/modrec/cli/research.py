@@ -33,6 +33,9 @@ def train(
     recipe: Annotated[Path, typer.Argument(help="A model's recipe, such as recipes/frames.toml.")],
     output: Annotated[Path, typer.Argument(help="A new folder for the model.")],
     data: Annotated[Path | None, typer.Option(help=f"In place of the recipe's. {_DATA_HELP}")] = None,
+    parent: Annotated[
+        str | None, typer.Option("--from", help=f"Add the data's modes to this model. {MODEL_HELP}")
+    ] = None,
     work: Annotated[Path | None, typer.Option(help="Keep examples and checkpoints here, not in OUTPUT.work.")] = None,
     device: Device = "auto",
 ) -> None:
@@ -41,7 +44,7 @@ def train(
     from modrec.training.api import train
 
     with plain_errors(), progress_bar(output.name) as show:
-        bundle = train(recipe, output, data, work=work, device=device, on_progress=show)
+        bundle = train(recipe, output, data, parent=parent, work=work, device=device, on_progress=show)
     if bundle:
         print(json.dumps(bundle.manifest.scores))
 
@@ -63,7 +66,7 @@ def evaluate(
 
     with plain_errors():
         check_free(report, overwrite)
-        loaded = Model(model, device)
+        loaded = Model(model, device, pinned=0)
         with progress_bar(data.name) as show, unseen_data(loaded, data) as (frames, what):
             numbers = write_report(report, predict(loaded, frames, show), loaded.version, what, overwrite)
     print(f"{loaded}, scored on {what}")

@@ -1,5 +1,8 @@
 """Tables for people."""
 
+from collections import Counter
+from typing import TYPE_CHECKING
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -10,13 +13,20 @@ from modrec.io.recording import Recording
 from modrec.records.labels import UNKNOWN
 from modrec.records.result import Result
 from modrec.records.truth import Truth
+from modrec.records.tuning import Tuning
 from modrec.records.units import with_prefix
+
+if TYPE_CHECKING:
+    from modrec.learner.listening import Signal
+    from modrec.models.store import Line
+
+_TEXT_COLUMNS = ("", "Mode", "Sent", "Heard", "Label", "Kind", "Model", "Change")
 
 
 def print_table(headers: list[str], rows: list[list[str]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in headers:
-        table.add_column(header, justify="left" if header in ("", "Mode", "Sent", "Heard") else "right", no_wrap=True)
+        table.add_column(header, justify="left" if header in _TEXT_COLUMNS else "right", no_wrap=True)
     for row in rows:
         table.add_row(*map(Text, row))
     Console(width=200).print(table)  # a narrow terminal may wrap a row, but no figure is cut short
@@ -80,3 +90,36 @@ def print_comparison(pairs: list[tuple[Truth, Result | None]], rate_hz: float) -
         )
     print_table(["On, s", "Sent", "At, kHz", "Width", "SNR", "Heard", "Sure", "At, kHz", "Width", "SNR"], rows)
     print(f"heard {sum(bool(result and result.label == truth.label) for truth, result in pairs)} of {len(pairs)}")
+
+
+def print_signals(signals: "list[Signal]", tuning: Tuning) -> None:
+    from modrec.learner.taking import described
+
+    for number, signal in enumerate(signals, 1):
+        print(f"{number:3}  {described(signal.result, tuning, len(signal.spots))}")
+    if not signals:
+        print("No signal yet.")
+
+
+def print_line(line: "Line") -> None:
+    from modrec.learner.ledger import Ledger
+
+    current, counts = line.current(), Counter(about.label for about in Ledger(line).active().values())
+    lessons = line.bundle().manifest.lessons if current else None
+    print(f"{line.base.manifest.version}, for {line.base.manifest.form}{'' if counts else ': nothing is taught'}")
+    if counts:
+        kinds = lessons.kinds if lessons else {}
+        print_table(
+            ["Label", "Kind", "Captures"],
+            [[label, kinds.get(label, "not yet learnt"), str(count)] for label, count in counts.items()],
+        )
+    rows = []
+    for manifest in (line.bundle(number).manifest for number in line.numbers()):
+        if own := manifest.lessons:
+            rows.append(
+                [f"{'* ' if own.number == current else ''}{own.number}", manifest.version, own.time, own.change]
+            )
+    if rows:
+        print()
+        print_table(["Version", "Model", "Made", "Change"], rows)
+    print()

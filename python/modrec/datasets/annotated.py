@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy import fft
 
 from modrec.datasets.frameset import FrameSet
 from modrec.frontend.imager import ImagerSettings, to_images
@@ -35,9 +36,9 @@ def _frames(recording: Recording, annotation: Annotation, length: int, first: in
     margin = min(int(64 / width), 1 << 20)
     before = min(margin, start)
     samples = recording.samples(start - before, before + count + margin)
-    spectrum = np.fft.fft(samples * phasor(-centre * (start - before + np.arange(len(samples)))), count + 2 * margin)
-    spectrum *= raised_cosine(np.fft.fftfreq(len(spectrum)) / (1.25 * width), 0.2)
-    return np.fft.ifft(spectrum)[before : before + count].astype(np.complex64).reshape(-1, length)
+    spectrum = fft.fft(samples * phasor(-centre * (start - before + np.arange(len(samples)))), count + 2 * margin)
+    spectrum *= raised_cosine(fft.fftfreq(len(spectrum)) / (1.25 * width), 0.2)
+    return fft.ifft(spectrum)[before : before + count].astype(np.complex64).reshape(-1, length)
 
 
 def read_annotated(folder: Path, form: Form, carrier: float) -> FrameSet:
@@ -45,7 +46,7 @@ def read_annotated(folder: Path, form: Form, carrier: float) -> FrameSet:
         (number, recording, annotation)
         for number, recording in enumerate(annotated_recordings(folder))
         for annotation in recording.annotations
-        if annotation.sample_count >= form.size
+        if annotation.label and annotation.sample_count >= form.size
     ]
     if not spans:
         raise ModrecError(f"no annotation has a core:label and {form.size} samples or more")

@@ -71,7 +71,7 @@ class FrameSet:
         return (self[first : first + count] for first in range(0, len(self), count))
 
     def read(self) -> np.ndarray:
-        items = np.empty((len(self), *self.form.shape), self.form.dtype)
+        items: np.ndarray = np.empty((len(self), *self.form.shape), self.form.dtype)
         reach = max(_READ_BYTES // self.frame_bytes, 1)
         breaks = np.flatnonzero((np.diff(self.rows) > reach // 64 + 1) | (np.diff(self.rows // reach) > 0)) + 1
         for places in np.split(np.arange(len(self)), breaks) if len(self) else ():

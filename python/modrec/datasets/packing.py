@@ -41,7 +41,10 @@ def bytes_each(examples: Examples, bits: int) -> int:
 
 
 def pack(examples: Examples, bits: int) -> dict[str, np.ndarray]:
-    packed = {"targets": examples.targets.numpy().astype(np.int16), "bits": np.array([bits], np.uint8)}
+    packed: dict[str, np.ndarray] = {
+        "targets": examples.targets.numpy().astype(np.int16),
+        "bits": np.array([bits], np.uint8),
+    }
     for name, values in examples.inputs.items():
         if bits == 32:
             packed[name] = values.float().numpy()

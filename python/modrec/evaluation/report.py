@@ -1,10 +1,9 @@
 """The report of an evaluation."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from modrec.evaluation.metrics import metrics
 from modrec.evaluation.page import Section, write_page
@@ -79,6 +78,6 @@ def write_report(
     ]
     frames = {key: getattr(predictions, key).tolist() for key in ("truth", "label", "family")}
     for key, values in {"confidence": predictions.confidence.astype(float).round(4), **predictions.conditions}.items():
-        frames[key] = np.where(np.isfinite(values), values.astype(object), None).tolist()
+        frames[key] = [value if math.isfinite(value) else None for value in values.tolist()]
     write_page(path, f"Evaluation of {model}", sections, numbers | {"frames": frames}, overwrite)
     return numbers

@@ -15,7 +15,7 @@ class ImagerSettings(Settings):
 
     height: PositiveInt = 32
     width: PositiveInt = 32
-    carrier: float = Field(1 / 32, gt=0, lt=0.5)
+    carrier: float = Field(default=1 / 32, gt=0, lt=0.5)
 
     @classmethod
     def for_form(cls, form: Form, carrier: float) -> "ImagerSettings":

@@ -22,7 +22,7 @@ def stacked(examples: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
 
 def as_signal(items: np.ndarray, form: Form) -> np.ndarray:
     """Return one row of samples for each frame or image. An image's mean grey is not part of its signal."""
-    rows = np.asarray(items, form.dtype).reshape(len(items), form.size)
+    rows: np.ndarray = np.asarray(items, form.dtype).reshape(len(items), form.size)
     return rows - rows.mean(1, keepdims=True) if form.kind == "images" else rows
 
 

@@ -15,7 +15,7 @@ from modrec.records.settings import Settings
 class SlicerSettings(Settings):
     """docs/simulation.md explains each key."""
 
-    length: int = Field(128, ge=2, le=MOST_SAMPLES)
+    length: int = Field(default=128, ge=2, le=MOST_SAMPLES)
     hop: NonNegativeInt = 0
     normalise: Literal["power", "peak", "none"] = "power"
     squelch_dbfs: float | None = None

@@ -1,14 +1,15 @@
 """From embeddings to labels and families."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from modrec.models.head import Head
+from modrec.models.manifest import Description
+from modrec.records.forms import STREAM
 from modrec.records.labels import NOISE, UNKNOWN
 
-_ODD_FAMILY = 0.05
+_ODD_FAMILY, _ODD_AGAINST_TAUGHT = 0.05, 0.3
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,14 @@ class Decisions:
 
 
 class Decider:
-    """`families` gives the family of each label that is a mode. With `drops_noise`, that class is no answer."""
+    """For a wideband model, noise is no answer. For the others it is a label like any."""
 
-    def __init__(self, head: Head, labels: Sequence[str], families: Mapping[str, str], drops_noise: bool) -> None:
+    def __init__(self, head: Head, about: Description) -> None:
+        labels, families = about.labels, about.families
         self._head, self.labels = head, np.array(labels, object)
-        self._is_noise = (self.labels == NOISE) & drops_noise
+        self._is_noise = (self.labels == NOISE) & (about.form == STREAM)
         self._is_odd = self.labels == UNKNOWN
+        self._is_taught = np.isin(self.labels, about.taught)
         self._is_mode = ~(self._is_noise | self._is_odd)
         names, self._family_of = np.unique([families.get(label, UNKNOWN) for label in labels], return_inverse=True)
         self._families = names.astype(object)
@@ -62,6 +65,8 @@ class Decider:
         nearest = np.where(allowed, probabilities, -1).argmax(1)
         oddness = probabilities[:, self._is_odd].sum(1)
         most_distant, most_odd = self._head.limits
+        # A taught mode was unknown until now, and will always resemble that class.
+        most_odd = np.where(self._is_taught[nearest], probabilities[rows, nearest] / _ODD_AGAINST_TAUGHT, most_odd)
         refused = is_like_none | (oddness > most_odd) | (self._head.distance(embeddings, nearest) > most_distant)
         return Decisions(
             np.where(refused, UNKNOWN, self.labels[nearest]),

@@ -104,6 +104,7 @@ class Engine:
         return results
 
     def _begun(self, real: bool) -> Stretch | FrameStretch:
+        self.model.refresh()
         if self._stretch is None:
             self._origin, self._is_real = self.position, real
             if self.model.form == STREAM:
@@ -120,5 +121,5 @@ class Engine:
             if isinstance(verdict, FrameVerdicts):
                 results += self._reporter.of_frames(verdict, model.form.size, model.version)
             else:
-                results += self._reporter.of_signal(verdict, self._origin, model.version)
+                results += self._reporter.of_signal(verdict, self._origin)
         return results

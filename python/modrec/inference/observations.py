@@ -7,9 +7,11 @@ import numpy as np
 from modrec.frontend.band import Band
 from modrec.frontend.inputs import stacked
 from modrec.frontend.symbol_rate import symbol_rate
+from modrec.frontend.timing import timing_of
 from modrec.frontend.wideband import Candidate
-from modrec.inference.decisions import Decider, Decision
-from modrec.inference.runtimes import Runtime
+from modrec.inference.decisions import Decision
+from modrec.inference.model import Loaded
+from modrec.models.systems import Traits
 from modrec.records.labels import UNKNOWN
 
 MIN_SNR_DB = 0.0
@@ -35,20 +37,28 @@ class Observation:
     embedding: np.ndarray
     decision: Decision
     symbol_rate: float | None = None
+    timing: np.ndarray | None = None  # where there are systems to match, or details are kept
+    views: dict[str, np.ndarray] | None = None  # where details are kept
+
+    def traits(self, samples_per_second: float) -> Traits:
+        assert self.timing is not None
+        hertz = np.array([self.occupied.width, self.symbol_rate or np.nan]) * samples_per_second
+        figures = [*hertz, (self.stop - self.start) / samples_per_second]
+        return Traits(self.embedding[None], np.array([figures], np.float32), self.timing[None])
 
     def band_as(self, label: str) -> Band:
         return self.sidebands if label == "AM" else self.occupied
 
 
 class Observer:
-    def __init__(self, runtime: Runtime, decider: Decider) -> None:
-        self._runtime, self._decider = runtime, decider
+    def __init__(self, samples_per_second: float, keeps_details: bool) -> None:
+        self._second, self._keeps_details = samples_per_second, keeps_details
         self._hosts: list[Observation] = []  # recent signals, whose own pieces must not be reported again
         self._open: set[int] = set()
         self._noise_power = 0.0  # of the strongest noise seen lately
         self._doubted: set[int] = set()  # strands that were last judged to be noise
 
-    def observe(self, candidates: list[Candidate], open_strands: set[int]) -> list[Observation]:
+    def observe(self, candidates: list[Candidate], open_strands: set[int], model: Loaded) -> list[Observation]:
         """Classify in waves, strongest first, so that the pieces of a signal cost nothing once it is named."""
         renewed = {candidate.sighting.strand for candidate in candidates}
         self._open, self._noise_power = open_strands, self._noise_power / 2
@@ -68,14 +78,18 @@ class Observer:
                     later.append(candidate)
                 elif self._is_worth_a_look(candidate):
                     wave.append(candidate)
-            embeddings = self._runtime(stacked([candidate.views.arrays for candidate in wave])) if wave else ()
+            embeddings = model.runtime(stacked([candidate.views.arrays for candidate in wave])) if wave else ()
             for candidate, embedding in zip(wave, embeddings, strict=True):
-                observation = _observation(candidate, embedding, self._decider.decide(embedding))
+                observation = _observation(candidate, embedding, model.decider.decide(embedding))
                 if self._is_signal(candidate, observation):
                     decision = observation.decision
+                    measured, wants_timing = candidate.measurement, self._keeps_details or model.systems
                     observations.append(
                         replace(
-                            observation, symbol_rate=symbol_rate(candidate.measurement, decision.label, decision.family)
+                            observation,
+                            symbol_rate=symbol_rate(measured, decision.label, decision.family),
+                            timing=timing_of(measured, self._second) if wants_timing else None,
+                            views=candidate.views.arrays if self._keeps_details else None,
                         )
                     )
                     self._hosts.append(observation)

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -43,14 +44,14 @@ class Reporter:
         centre = self._tuning.center_freq_hz
         return None if centre is None or not self._tuning.sample_rate_hz else round(centre + offset_hz, 2)
 
-    def of_signal(self, verdict: Verdict, origin: int, version: str) -> list[Result]:
+    def of_signal(self, verdict: Verdict, origin: int) -> list[Result]:
         """Return a verdict as results of at most a second each."""
         seen, decision, rate = verdict.observation, verdict.decision, self._rate
         band = seen.band_as(decision.label)
         symbol_rate = seen.symbol_rate if seen.decision.family == decision.family else None
         whole = Result(
-            label=decision.label,
-            confidence=round(decision.confidence, 4),
+            label=verdict.system or decision.label,
+            confidence=round(decision.family_confidence if verdict.system else decision.confidence, 4),
             family=decision.family,
             family_confidence=round(decision.family_confidence, 4),
             track=verdict.track,
@@ -63,7 +64,7 @@ class Reporter:
             symbol_rate_hz=symbol_rate and _figures(symbol_rate * rate, 5),
             freq_hz=self._absolute(band.centre * rate),
             time=None,
-            model=version,
+            model=verdict.model,
         )
         pieces = math.ceil(whole.sample_count / self.second)
         edges = [whole.sample_start + whole.sample_count * piece // pieces for piece in range(pieces + 1)]
@@ -74,35 +75,19 @@ class Reporter:
 
     def of_frames(self, verdicts: FrameVerdicts, length: int, version: str) -> list[Result]:
         decided, measured = verdicts.decisions, verdicts.measurements
-        named = decided.label, _rounded(decided.confidence, 4), decided.family, _rounded(decided.family_confidence, 4)
-        figures = measured.width * self._rate, _rounded(measured.snr_db, 2), _rounded(measured.power_dbfs, 2)
-        rows = zip(
-            zip(*(column.tolist() for column in named), strict=True),
-            verdicts.starts.tolist(),
-            (measured.centre * self._rate).tolist(),
-            zip(*(column.tolist() for column in figures), strict=True),
-            strict=True,
-        )
-        track = verdicts.track
-        return [
-            Result(
-                *name,
-                track,
-                start,
-                length,
-                offset,
-                *more,
-                None,
-                self._absolute(offset),
-                self._text_of_time(start),
-                version,
-            )
-            for name, start, offset, more in rows
+        count, starts, offsets = len(verdicts.starts), verdicts.starts.tolist(), (measured.centre * self._rate).tolist()
+        columns: list[list[Any]] = [  # in the order of the fields of `Result`
+            *(decided.label.tolist(), _rounded(decided.confidence, 4)),
+            *(decided.family.tolist(), _rounded(decided.family_confidence, 4)),
+            *([verdicts.track] * count, starts, [length] * count, offsets, (measured.width * self._rate).tolist()),
+            *(_rounded(measured.snr_db, 2), _rounded(measured.power_dbfs, 2), [None] * count),
+            *(list(map(self._absolute, offsets)), list(map(self._text_of_time, starts)), [version] * count),
         ]
+        return list(map(Result, *columns))
 
 
-def _rounded(values: np.ndarray, digits: int) -> np.ndarray:
-    return values.astype(float).round(digits)
+def _rounded(values: np.ndarray, digits: int) -> list[float]:
+    return values.astype(float).round(digits).tolist()
 
 
 def _figures(value: float, digits: int) -> float:

@@ -19,11 +19,14 @@ _THREADED_HOP = 1 << 19  # from this hop on, one window is judged on a second th
 class Stretch:
     """It counts samples from its own start, and takes its track numbers from `numbers`."""
 
-    def __init__(self, model: Model, samples_per_second: int, numbers: Iterator[int], real: bool) -> None:
+    def __init__(
+        self, model: Model, samples_per_second: int, numbers: Iterator[int], real: bool, keeps_details: bool = False
+    ) -> None:
+        self._model = model
         self._analytic = Analytic() if real else None
         self._front_end = WidebandFrontEnd(samples_per_second, model.device)
-        self._observer = Observer(model.runtime, model.decider)
-        self._tracks = Tracks(model.decider, samples_per_second, numbers)
+        self._observer = Observer(samples_per_second, keeps_details)
+        self._tracks = Tracks(model.loaded, samples_per_second, numbers)
         self._pool = ThreadPoolExecutor(1, "modrec-judge")
         self._judging: Future[list[Verdict]] | None = None
 
@@ -56,6 +59,6 @@ class Stretch:
 
     @one_thread()
     def _judge(self, window: Window) -> list[Verdict]:
-        candidates = self._front_end.candidates(window)
-        observations = self._observer.observe(candidates, self._front_end.strands.open_numbers)
-        return self._tracks.update(observations, window.stop, window.last)
+        model, candidates = self._model.loaded, self._front_end.candidates(window)
+        observations = self._observer.observe(candidates, self._front_end.strands.open_numbers, model)
+        return self._tracks.swap(model) + self._tracks.update(observations, window.stop, window.last)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from modrec.frontend.band import Band
-from modrec.inference.decisions import Decider, Decision
+from modrec.inference.decisions import Decision
+from modrec.inference.model import Loaded
 from modrec.inference.observations import Observation
 from modrec.records.labels import UNKNOWN, VOICE_MODES
 
@@ -21,6 +22,8 @@ class Verdict:
     track: int
     observation: Observation
     decision: Decision
+    model: str
+    system: str | None = None
 
 
 @dataclass(eq=False)
@@ -48,9 +51,19 @@ class _Track:
 class Tracks:
     """The tracks of one stretch of a stream, numbered from `numbers`."""
 
-    def __init__(self, decider: Decider, samples_per_second: float, numbers: Iterator[int]) -> None:
-        self._decider, self._second, self._numbers = decider, samples_per_second, numbers
+    def __init__(self, model: Loaded, samples_per_second: float, numbers: Iterator[int]) -> None:
+        self._model, self._second, self._numbers = model, samples_per_second, numbers
         self._tracks: list[_Track] = []
+
+    def swap(self, model: Loaded) -> list[Verdict]:
+        """Return what the old version still held. The tracks live on, and the new one names them afresh."""
+        if model is self._model:
+            return []
+        verdicts = [verdict for track in self._tracks for verdict in self._release(track)]
+        for track in self._tracks:
+            track.total, track.weight = 0.0, 0.0
+        self._model = model
+        return verdicts
 
     def update(self, observations: list[Observation], now: int, last: bool) -> list[Verdict]:
         """Take a hop's observations, strongest first, and return the verdicts that are ready."""
@@ -79,7 +92,7 @@ class Tracks:
         if not track.is_pause(new) or not track.weight:
             keep, weight = (0.98 if track.is_voice else 0.8), min(new.time_bandwidth, 3300)
             track.total, track.weight = keep * track.total + weight * new.embedding, keep * track.weight + weight
-            track.decision = self._decider.decide(np.asarray(track.total) / track.weight)
+            track.decision = self._model.decider.decide(np.asarray(track.total) / track.weight)
         if speaks:
             track.voiced = new
         if not track.is_voice:
@@ -121,7 +134,9 @@ class Tracks:
             return 0.0
         if not continues and any(new.start < old.stop and old.start < new.stop for old in [track.last, *track.held]):
             return 0.0
-        if own.label != held.label and own.probabilities[held.label] < 0.02 and held.probabilities[own.label] < 0.02:
+        # After a swap, one of the two versions may lack the other's label.
+        mutual = max(own.probabilities.get(held.label, 1), held.probabilities.get(own.label, 1))
+        if own.label != held.label and mutual < 0.02 and track.weight:
             return 0.0
         return 2 * continues + likeness + 0.01
 
@@ -130,10 +145,13 @@ class Tracks:
         for held in sorted(track.held, key=lambda held: (held.start, -held.stop)):
             if held.stop - max(held.start, track.reported_to) < 0.1 * (held.stop - held.start):
                 continue
+            systems, system = self._model.systems, None
+            if systems and held.timing is not None:
+                system = systems.match(held.traits(self._second), held.decision.family)
             held = replace(held, start=max(held.start, track.reported_to))
             if track.voiced and track.is_pause(held):
                 held = replace(held, occupied=track.voiced.occupied, sidebands=track.voiced.sidebands)
-            verdicts.append(Verdict(track.number, held, track.decision))
+            verdicts.append(Verdict(track.number, held, track.decision, self._model.version, system))
             track.reported_to = held.stop
         track.held = []
         return verdicts

@@ -1,7 +1,7 @@
 """A recording, whatever its container: runs of samples in one file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ class Extent:
 
 @dataclass(frozen=True)
 class Annotation:
-    """A labelled span. `band` is its centre and width in cycles a sample, where the metadata tell them."""
+    """Its label may be empty. `band` is its centre and width in cycles a sample, where the metadata tell them."""
 
     label: str
     sample_start: int
@@ -45,6 +45,16 @@ class Recording:
     @property
     def tuning(self) -> Tuning:
         return self.extents[0].tuning or Tuning()
+
+    def segments(self) -> list[tuple[int, int, Tuning]]:
+        """Return the first sample and the end of each run at one rate and frequency."""
+        found, position, tuning = list[tuple[int, int, Tuning]](), 0, Tuning()
+        for extent in self.extents:
+            tuning = replace(tuning.overridden(extent.tuning or tuning), time=None)
+            start = found.pop()[0] if found and found[-1][2] == tuning else position
+            position += extent.num_bytes // self.sample_format.sample_bytes
+            found.append((start, position, tuning))
+        return found
 
     def samples(self, start: int, count: int) -> np.ndarray:
         """Return `count` samples from `start` on, or as many as there are."""

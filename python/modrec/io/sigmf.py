@@ -109,7 +109,7 @@ def _recording(metadata: _Metadata, data_path: Path, offset: int, size: int) -> 
 
 
 def _annotation(item: Any, origin: int, extents: list[Extent], edges: list[int]) -> Annotation | None:
-    """Return a labelled annotation, cut to its capture. One with no count lasts to the end of that."""
+    """Return an annotation, cut to its capture. One with no count lasts to the end of that."""
     try:
         found = _Annotation.model_validate(item)
     except ValidationError as error:
@@ -117,7 +117,7 @@ def _annotation(item: Any, origin: int, extents: list[Extent], edges: list[int])
         log.warning("an annotation is left out: %s: %s", " ".join(map(str, first["loc"])), first["msg"])
         return None
     start = found.sample_start - origin
-    if not found.label or not 0 <= start < edges[-1]:
+    if not 0 <= start < edges[-1]:
         return None
     capture = bisect_right(edges, start) - 1
     count, tuning = edges[capture + 1] - start, extents[capture].tuning or Tuning()
@@ -128,4 +128,6 @@ def _annotation(item: Any, origin: int, extents: list[Extent], edges: list[int])
             log.warning("an annotation is left out: %g to %g Hz lies outside the recording's band", low, high)
             return None
         band = centre, (high - low) / tuning.sample_rate_hz
-    return Annotation(found.label, start, count if found.sample_count is None else min(found.sample_count, count), band)
+    return Annotation(
+        found.label or "", start, count if found.sample_count is None else min(found.sample_count, count), band
+    )

@@ -1,6 +1,7 @@
 """A model as a folder of JSON, safetensors and ONNX. Nothing in it is ever unpickled."""
 
 import hashlib
+import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from modrec.io.outputs import whole
 from modrec.models.export import export
 from modrec.models.head import Head
 from modrec.models.manifest import FORMAT_VERSION, Description, Format, Manifest
+from modrec.models.systems import Systems, Traits
 from modrec.networks.registry import build_network
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM, Form
@@ -24,6 +26,8 @@ SHIPPED = Path(__file__).parent / "shipped"
 SHIPPED_FOR = {"stream": "wideband", "frames": "frames", "images": "images"}
 MANIFEST, _WEIGHTS, _ONNX = "manifest.json", "network.safetensors", "network.onnx"
 _HEAD, _EMBEDDINGS, _EXEMPLARS = "head.safetensors", "embeddings.safetensors", "exemplars.safetensors"
+_SYSTEMS = "systems.safetensors"
+FILES = (_WEIGHTS, _ONNX, _HEAD, _EMBEDDINGS, _EXEMPLARS, _SYSTEMS)
 
 
 def _front_end_version(form: Form) -> int:
@@ -90,6 +94,25 @@ class Bundle:
         arrays = safe_numpy.load(self._read(_EMBEDDINGS))
         return arrays["embeddings"], arrays["targets"]
 
+    def systems(self) -> Systems | None:
+        if _SYSTEMS not in self.manifest.sha256:
+            return None
+        arrays = safe_numpy.load(self._read(_SYSTEMS))
+        labels, families = json.loads(arrays.pop("names").tobytes())
+        return Systems(labels, families, Traits(**{name: values.astype(np.float32) for name, values in arrays.items()}))
+
+    @property
+    def network_digest(self) -> str | None:
+        return self.manifest.sha256.get(_WEIGHTS)
+
+    def files(self, only_network: bool = False) -> dict[str, bytes]:
+        """Return the contents of its files, all but the manifest."""
+        names = (_WEIGHTS, _ONNX) if only_network else FILES
+        return {name: self._read(name) for name in names if name in self.manifest.sha256}
+
+    def copy_to(self, folder: Path) -> None:
+        write_files(folder, self.files() | {MANIFEST: (self.path / MANIFEST).read_bytes()})
+
     def exemplars(self) -> dict[str, np.ndarray] | None:
         """Return the packed examples of its labels, where it carries any."""
         return safe_numpy.load(self._read(_EXEMPLARS)) if _EXEMPLARS in self.manifest.sha256 else None
@@ -114,19 +137,32 @@ def exemplar_files(packed: dict[str, np.ndarray]) -> dict[str, bytes]:
     return {_EXEMPLARS: safe_numpy.save({name: np.ascontiguousarray(values) for name, values in packed.items()})}
 
 
+def system_files(systems: Systems | None) -> dict[str, bytes]:
+    if not systems:
+        return {}
+    names = np.frombuffer(json.dumps([systems.labels, systems.families]).encode(), np.uint8)
+    arrays = asdict(systems.traits) | {"timings": systems.traits.timings.astype(np.float16), "names": names}
+    return {_SYSTEMS: safe_numpy.save({name: np.ascontiguousarray(values) for name, values in arrays.items()})}
+
+
+def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    folder.mkdir()
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+
+
 def save_bundle(path: Path, name: str, about: Description, scores: dict[str, float], files: dict[str, bytes]) -> Bundle:
     """Write a bundle to a new folder, whole or not at all."""
     sha256 = {file: hashlib.sha256(data).hexdigest() for file, data in files.items()}
+    deciding = files[_HEAD] + files.get(_SYSTEMS, b"")
     manifest = Manifest(
         format_version=FORMAT_VERSION,
-        version=f"{name}-{sha256[_HEAD][:8]}",
+        version=f"{name}-{hashlib.sha256(deciding).hexdigest()[:8]}",
         front_end_version=_front_end_version(about.form),
         scores=scores,
         sha256=sha256,
         **{key: getattr(about, key) for key in Description.model_fields},
     )
     with whole(path) as folder:
-        folder.mkdir()
-        for file, data in (files | {MANIFEST: (manifest.model_dump_json(indent=2) + "\n").encode()}).items():
-            (folder / file).write_bytes(data)
+        write_files(folder, files | {MANIFEST: (manifest.model_dump_json(indent=2) + "\n").encode()})
     return Bundle(path, manifest)

@@ -57,8 +57,26 @@ def _link(scores: np.ndarray) -> np.ndarray:
     return np.stack([scores, np.log(np.logaddexp(0, scores / 0.05) + 1e-6)], -1)
 
 
+def _calibrated(linked: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return the two weights of the logits under which the targets are likeliest."""
+    own = linked[np.arange(len(targets)), targets].mean(0)
+
+    def loss_and_slope(mix: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = linked @ mix
+        total = special.logsumexp(logits, 1, keepdims=True)
+        return total.mean() - own @ mix, np.exp(logits - total).ravel() @ linked.reshape(-1, 2) / len(targets) - own
+
+    return optimize.minimize(loss_and_slope, [3.0, 0.5], jac=True, bounds=[(0, 40)] * 2).x
+
+
 def fit_head(
-    embeddings: np.ndarray, targets: np.ndarray, labels: Sequence[str], seed: int = 0, false_unknown: float = 0.012
+    embeddings: np.ndarray,
+    targets: np.ndarray,
+    labels: Sequence[str],
+    seed: int = 0,
+    false_unknown: float = 0.012,
+    row_weights: np.ndarray | None = None,
+    num_own: int | None = None,
 ) -> Head:
     """Fit the classifier, its calibration and the limits of `unknown`.
 
@@ -66,24 +84,22 @@ def fit_head(
         embeddings: Shape (examples, size), of examples that the network was not trained on.
         targets: For each example, an index into `labels`.
         false_unknown: The share of known examples that each of the two novelty scores may turn away.
+        row_weights: How much each example counts.
+        num_own: Only the first so many examples set the limits. The rest were taught.
     """
-    embeddings = embeddings.astype(np.float64)
+    embeddings = embeddings.astype(np.float32)
     count, size = embeddings.shape
-    projection = np.random.default_rng(seed).standard_normal((size + 1, _NUM_FEATURES)) / np.sqrt(size)
-    features, one_hot = _features(embeddings, projection), np.eye(len(labels))[targets]
-    solved = linalg.solve(
-        features.T @ features + _RIDGE * count * np.eye(features.shape[1]), features.T, assume_a="pos"
-    )
-    weights = solved @ one_hot
+    projection = (np.random.default_rng(seed).standard_normal((size + 1, _NUM_FEATURES)) / np.sqrt(size)).astype("f4")
+    features, one_hot = _features(embeddings, projection), np.eye(len(labels), dtype=np.float32)[targets]
+    weighted = features if row_weights is None else features * row_weights.astype(np.float32)[:, None]
+    gram = (weighted.T @ features).astype(float) + _RIDGE * count * np.eye(features.shape[1])
+    solved = weighted @ linalg.inv(gram).astype(np.float32)
+    weights = solved.T @ one_hot
 
     # Calibrate on leave-one-out scores, which ridge regression gives in closed form.
-    leverage = np.einsum("ij,ji->i", features, solved)[:, None]
-    linked = _link((features @ weights - leverage * one_hot) / (1 - leverage))
-    calibration = optimize.minimize(
-        lambda mix: -special.log_softmax(linked @ mix, 1)[np.arange(count), targets].mean(),
-        [3.0, 0.5],
-        bounds=[(0, 40)] * 2,
-    ).x
+    leverage = np.einsum("ij,ij->i", features, solved)[:, None]
+    linked = _link((features @ weights - leverage * one_hot) / (1 - leverage)).astype(float)
+    calibration = _calibrated(linked, targets)
     probabilities = special.softmax(linked @ calibration, 1)
 
     means = np.stack([embeddings[targets == label].mean(0) for label in range(len(labels))])
@@ -93,7 +109,7 @@ def fit_head(
     whitening = np.stack([np.linalg.cholesky(np.linalg.inv(covariance)) for covariance in covariances])
 
     modes = [index for index, label in enumerate(labels) if label not in (NOISE, UNKNOWN)]
-    known = np.isin(targets, modes)
+    known = np.isin(targets, modes) & (np.arange(count) < (num_own or count))
     named = np.array(modes)[probabilities[:, modes].argmax(1)]
     distances = _distances(embeddings[known], named[known], means, whitening)
     oddness = probabilities[known, labels.index(UNKNOWN)] if UNKNOWN in labels else np.ones(1)

@@ -1,6 +1,6 @@
 """What a bundle says about itself."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
@@ -12,6 +12,32 @@ FORMAT_VERSION = 2  # format 1 lacks the fields that have defaults
 
 class Format(BaseModel):
     format_version: int
+
+
+class Lessons(BaseModel):
+    """What a version in a store was taught, and from which captures.
+
+    Attributes:
+        previous: The version that was current before it.
+        weights: How much each taught mode counts in the head.
+        captures: The ids of those that it has learnt.
+        deferred: Those that it cannot learn until the network is adapted.
+        consolidated: Those that its network was adapted to.
+        num_own: Its first so many embeddings are of the base model's labels, and come from no capture.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    number: int
+    previous: int
+    change: str
+    time: str
+    kinds: dict[str, Literal["mode", "system"]] = {}
+    weights: dict[str, float] = {}
+    captures: list[str] = []
+    deferred: list[str] = []
+    consolidated: list[str] = []
+    num_own: int
 
 
 class Description(BaseModel):
@@ -26,10 +52,12 @@ class Description(BaseModel):
     network_options: dict[str, Any] = {}
     labels: list[str]
     families: dict[str, str]
+    taught: list[str] = []
     false_unknown: float = 0.012
     recipe: dict[str, Any]
     datasets: dict[str, int] = {}
     parent: str | None
+    lessons: Lessons | None = None
 
     @field_validator("front_end")
     @classmethod

@@ -30,7 +30,7 @@ class ChannelSettings(Settings):
     sample_rate_hz: PositiveFloat = 1e6
     fading: Literal["none", "rayleigh", "rice"] = "rice"
     k_factor: NonNegativeFloat = 4.0
-    num_sinusoids: int = Field(32, ge=4, le=256)
+    num_sinusoids: int = Field(default=32, ge=4, le=256)
     doppler_hz: Several[NonNegativeFloat] = (10.0,)
     los_doppler_hz: float = 0.0
     path_delays_s: Several[NonNegativeFloat] = (0.0,)
@@ -39,7 +39,7 @@ class ChannelSettings(Settings):
     freq_spread_hz: NonNegativeFloat = 0.0
     phase_deg: float = 0.0
     phase_spread_deg: NonNegativeFloat = 0.0
-    clock_offset_ppm: float = Field(0.0, ge=-50_000, le=50_000)
+    clock_offset_ppm: float = Field(default=0.0, ge=-50_000, le=50_000)
     snr_db: Several[Annotated[float, Field(ge=-200, allow_inf_nan=True)]] = (20.0,)
     snr_over: Literal["full_band", "band"] = "full_band"
     bandwidth_hz: NonNegativeFloat = 0.0
@@ -126,7 +126,7 @@ class Channel:
         settings, start = self.settings, self._position
         self._line.push(chunk.items, start + math.floor(self._lead(start)))
         self._waiting.extend(chunk.marks)
-        pieces, found = [np.empty(0, np.complex64)], []
+        pieces, found = [np.empty(0, np.complex64)], list[Mark]()
         while True:
             position = self._position
             steps = self._is_changed or (settings.num_steps > 1 and position % settings.dwell == 0)

@@ -30,15 +30,15 @@ class SourceSettings(Settings):
 
     modes: Several[str] = ("BPSK", "QPSK", "8PSK", "2FSK", "16QAM")
     output: Literal["baseband", "if", "scenes"] = "baseband"
-    samples_per_symbol: float = Field(4.0, ge=2, le=10_000)
+    samples_per_symbol: float = Field(default=4.0, ge=2, le=10_000)
     pulse: Literal["rrc", "rectangular"] = "rrc"
-    rolloff: float = Field(0.35, ge=0.01, le=1)
+    rolloff: float = Field(default=0.35, ge=0.01, le=1)
     fsk_index: PositiveFloat = 0.5
     aligned: bool = False
-    carrier: float = Field(1 / 32, gt=0, lt=0.5)
-    num_signals: int = Field(4, ge=1, le=64)
+    carrier: float = Field(default=1 / 32, gt=0, lt=0.5)
+    num_signals: int = Field(default=4, ge=1, le=64)
     sample_rate_hz: PositiveFloat = 1e6
-    dwell: int = Field(1 << 17, ge=2)
+    dwell: int = Field(default=1 << 17, ge=2)
     redraw: NonNegativeInt = 0
     seed: NonNegativeInt = 0
 

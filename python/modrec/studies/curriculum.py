@@ -77,7 +77,7 @@ def _figures(result: dict[str, Any], modes: tuple[str, ...], snr_db: list[float]
     counts, by_snr = np.array(sets["test"]), _by_snr(sets["test"])
     families = np.array([family_of(mode) for mode in modes])
     members = [families == family for family in dict.fromkeys(families)]
-    figures = {
+    figures: dict[str, Any] = {
         "accuracy": by_snr.mean(),
         "validation_accuracy": _by_snr(sets["validation"]).mean(),
         "from_10_db": by_snr[np.array(snr_db) >= min(10, max(snr_db))].mean(),
@@ -103,7 +103,7 @@ def run_study(study: CurriculumStudy, folder: Path, device: torch.device, num_wo
         raise ModrecError(f"{study.radioml} has no SNRs")
     jobs = {(name, seed): study.job(name, seed) for seed in study.seeds for name in [*names, *on_radioml]}
     results, modes = run_jobs(jobs, folder, device, num_workers), study.dataset.stages()[0][0].modes
-    methods, radioml = {}, {}
+    methods, radioml = dict[str, dict[str, Any]](), {}
     for name in names:
         runs = [_figures(results[name, seed], modes, study.snr_db) for seed in study.seeds]
         methods[name] = {key: spread([run[key] for run in runs]) for key in runs[0]}

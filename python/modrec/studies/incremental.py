@@ -80,7 +80,7 @@ def _figures(stages: list[dict[str, Any]]) -> dict[str, Any]:
 def run_study(study: IncrementalStudy, folder: Path, device: torch.device, num_workers: int | None) -> dict[str, Any]:
     jobs = {(name, seed): study.job(name, seed) for seed in study.seeds for name in study.methods}
     results = run_jobs(jobs, folder, device, num_workers)
-    methods = {}
+    methods: dict[str, dict[str, Any]] = {}
     for name in study.methods:
         runs = [_figures(results[name, seed]) for seed in study.seeds]
         methods[name] = {key: spread([run[key] for run in runs]) for key in runs[0]}

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from modrec.models.bundle import Bundle
 from modrec.records.errors import ModrecError
+from modrec.training.continuing import continue_training
 from modrec.training.frames import train_frames
-from modrec.training.recipe import WidebandRecipe, load_recipe
+from modrec.training.recipe import StageRecipe, WidebandRecipe, load_recipe
 from modrec.training.runs import started
 from modrec.training.wideband import train_wideband
 
@@ -16,12 +17,16 @@ def train(
     output: Path,
     data: Path | None = None,
     *,
+    parent: str | Path | None = None,
     work: Path | None = None,
     device: str = "auto",
     on_progress: Callable[[float], object] = float,
 ) -> Bundle | None:
-    """Return the new bundle. Under `torchrun`, the first process does, and the others return None."""
-    recipe = load_recipe(recipe_path)
+    """Return the new bundle, which with `parent` is that model with more modes.
+
+    Under `torchrun`, the first process does, and the others return None.
+    """
+    recipe = StageRecipe.load(recipe_path) if parent else load_recipe(recipe_path)
     if isinstance(recipe, WidebandRecipe):
         if data:
             raise ModrecError(f"{recipe_path} makes a wideband model, which generates its own data")
@@ -30,4 +35,6 @@ def train(
     if not (data := data or (recipe_path.parent / recipe.data if recipe.data else None)):
         raise ModrecError(f"{recipe_path} names no data; add the key, or give --data")
     with started(output, work, device, on_progress) as run:
+        if isinstance(recipe, StageRecipe):
+            return continue_training(recipe, Bundle.open(parent), data, run)
         return train_frames(recipe, data, run)

@@ -15,12 +15,6 @@ from modrec.training.loop import outputs_of
 from modrec.training.recipe import Recipe
 
 
-def some_of_each(targets: np.ndarray, most: int, seed: int) -> np.ndarray:
-    """Return the ascending indices of up to `most` examples of each label, picked at random."""
-    order = np.random.default_rng(seed).permutation(len(targets))
-    return np.sort(np.concatenate([order[targets[order] == label][:most] for label in np.unique(targets)]))
-
-
 def make_bundle(
     output: Path,
     network: nn.Module,
@@ -35,7 +29,10 @@ def make_bundle(
     if about.form == STREAM:
         network.half().float()  # as it will be stored
     embeddings, targets = outputs_of(network, for_head).astype(np.float16), for_head.targets.numpy()
-    head = fit_head(embeddings, targets, about.labels, recipe.seed, about.false_unknown)
+    counts = np.bincount(targets)
+    head = fit_head(
+        embeddings, targets, about.labels, recipe.seed, about.false_unknown, (counts.mean() / counts)[targets]
+    )
 
     pools = [(head.probabilities(outputs_of(network, pool)), pool.targets.numpy()) for pool in for_scores.pools()]
     probabilities, truth = map(np.concatenate, zip(*pools, strict=True))

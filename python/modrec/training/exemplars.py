@@ -45,7 +45,7 @@ def remembered(
     Args:
         size: The memory's bytes, as so many frames in single precision. Fewer `bits` fit more frames in them.
     """
-    olds, news = ([] if part is None else part.targets.unique().tolist() for part in (old, new))
+    olds, news = (list[int](part.targets.unique().tolist() if part else ()) for part in (old, new))
     each = size * bytes_each(new, 32) // bytes_each(new, bits) // len({*olds, *news})
     if not each:
         return None

@@ -20,13 +20,16 @@ from modrec.records.forms import Form
 from modrec.records.labels import UNKNOWN, family_of
 from modrec.training import processes
 from modrec.training.augmentation import augmented
-from modrec.training.bundling import make_bundle, some_of_each
+from modrec.training.bundling import make_bundle
 from modrec.training.curriculum import weighted_loss
 from modrec.training.loop import fit
+from modrec.training.memories import Memory, carried, some_of_each
 from modrec.training.recipe import FrameRecipe
 from modrec.training.runs import Run
 
 log = logging.getLogger(__name__)
+
+_EXEMPLARS_EACH, _EXEMPLAR_BITS = 4000, 4
 
 
 def training_data(path: Path, form: Form, run: Run) -> FrameSet:
@@ -91,6 +94,10 @@ def train_frames(recipe: FrameRecipe, data_path: Path, run: Run) -> Bundle | Non
         parent=None,
     )
     head_examples = for_head[some_of_each(for_head.targets, recipe.embeddings_per_label, recipe.seed)].examples()
+    files = {}
+    if not data.recipe:  # its exemplars cannot be made again, so the bundle carries them
+        exemplars = training[some_of_each(training.targets, _EXEMPLARS_EACH, recipe.seed)].examples()
+        files = carried(Memory(exemplars, head_examples), data.form, _EXEMPLAR_BITS)
     return make_bundle(
-        run.output, network, about, recipe, head_examples, test, {"training_examples": len(training)}, {}
+        run.output, network, about, recipe, head_examples, test, {"training_examples": len(training)}, files
     )

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import torch
 from pydantic import NonNegativeInt
@@ -12,10 +12,13 @@ from pydantic import NonNegativeInt
 from modrec.datasets.examples import Examples
 from modrec.datasets.packing import Bits, coarsened
 from modrec.networks.classifier import Classifier
+from modrec.records.forms import STREAM, Form
 from modrec.training.augmentation import Change, augmented
 from modrec.training.distillation import LossName, StageLoss
 from modrec.training.exemplars import Selection
 from modrec.training.loop import CPU, Plan, fit
+
+_MOST_VIEWS = 4000
 
 
 class Method(Plan):
@@ -28,6 +31,10 @@ class Method(Plan):
     memory: NonNegativeInt = 29_400
     bits: Bits = 32
     selection: Selection = "random"
+
+    def suited_to(self, form: Form) -> Self:
+        """A wideband example is 6,300 numbers of mixed scales, and slow to make: a memory holds fewer, and whole."""
+        return self.changed(bits=32, memory=min(self.memory, _MOST_VIEWS)) if form == STREAM else self
 
 
 def alternate(model: Classifier, epoch: int) -> None:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -30,7 +30,7 @@ class Plan(Settings):
 
     seed: NonNegativeInt = 0
     epochs: PositiveInt = 10
-    batch_size: int = Field(256, ge=2)
+    batch_size: int = Field(default=256, ge=2)
     learning_rate: PositiveFloat = 5e-3
     weight_decay: NonNegativeFloat = 0.02
     schedule: Literal["one_cycle", "constant", "steps"] = "one_cycle"
@@ -93,10 +93,12 @@ def fit(
         raise ModrecError(f"a batch of {size} is too small for {processes.count()} processes; each needs 2 examples")
     steps = plan.epochs * (len(data) // size)
     schedule = _schedule(optimiser, plan, steps)
-    stateful = {"model": model, "optimiser": optimiser, "schedule": schedule}
+    stateful: dict[str, Any] = {"model": model, "optimiser": optimiser, "schedule": schedule}
     stateful |= {"loss": loss} if isinstance(loss, nn.Module) else {}
     resumes = checkpoint and processes.rank() == 0 and checkpoint.exists()
-    saved = processes.from_first(torch.load(checkpoint, CPU, weights_only=True) if checkpoint and resumes else {})
+    saved: dict[str, Any] = processes.from_first(
+        torch.load(checkpoint, CPU, weights_only=True) if checkpoint and resumes else {}
+    )
     first_epoch = saved.pop("epochs", 0)
     for name, state in saved.items():
         stateful[name].load_state_dict(state)

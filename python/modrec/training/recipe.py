@@ -9,11 +9,12 @@ from modrec.datasets.wideband import LABELS
 from modrec.records.settings import read_toml
 from modrec.training.augmentation import Change
 from modrec.training.curriculum import Weighting
+from modrec.training.incremental import Method
 from modrec.training.loop import Plan
 
 
 class Recipe(Plan):
-    name: str = Field("model", pattern=r"^\w[\w.+-]{0,63}$")
+    name: str = Field(default="model", pattern=r"^\w[\w.+-]{0,63}$")
     embeddings_per_label: PositiveInt = 1000
 
 
@@ -36,12 +37,18 @@ class FrameRecipe(Recipe):
     """For frames and for images."""
 
     data: str | None = None
-    shape: tuple[PositiveInt, ...] = Field((128,), min_length=1, max_length=2)
+    shape: tuple[PositiveInt, ...] = Field(default=(128,), min_length=1, max_length=2)
     network: str = "compact"
     network_options: dict[str, Any] = {}
     augment: tuple[Change, ...] = ()
     weighting: Weighting = "none"
-    false_unknown: float = Field(0.002, ge=0, le=0.5)
+    false_unknown: float = Field(default=0.002, ge=0, le=0.5)
+
+
+class StageRecipe(Recipe, Method):
+    """For adding modes to a model."""
+
+    data: str | None = None
 
 
 def load_recipe(path: Path) -> WidebandRecipe | FrameRecipe:

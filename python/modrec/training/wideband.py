@@ -18,9 +18,10 @@ from modrec.records.forms import STREAM
 from modrec.records.labels import FAMILY_OF
 from modrec.training import processes
 from modrec.training.augmentation import augmented
-from modrec.training.bundling import make_bundle, some_of_each
+from modrec.training.bundling import make_bundle
 from modrec.training.loop import fit
 from modrec.training.losses import ModeAndFamily
+from modrec.training.memories import some_of_each
 from modrec.training.recipe import WidebandRecipe
 from modrec.training.runs import Run
 

@@ -1,0 +1,1 @@
+"""Learning while running: captures, lessons, the learner and its wire."""
