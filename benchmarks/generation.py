@@ -4,7 +4,9 @@ The stock flowgraph runs all 13 modes side by side, so that it has every core, a
 """
 
 import argparse
+import itertools
 import math
+import os
 import statistics
 import subprocess
 import sys
@@ -15,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from gnuradio import analog, blocks, channels, digital, filter, gr
-from modrec.datasets.generation import DatasetRecipe, write_dataset
+from modrec.datasets.generation import DatasetRecipe, generated, write_dataset
 from modrec.signals.keyed import CONSTELLATIONS
 
 RECIPE = Path(__file__).parents[1] / "recipes" / "datasets" / "rice.toml"
@@ -50,7 +52,7 @@ def stock(recipe, folder):
         fading = channel.num_sinusoids, channel.doppler_hz[0], True, channel.k_factor, [0], [1], 1
         model = channels.dynamic_channel_model(channel.sample_rate_hz, 0, 0, 0, 0, *fading, 1, number + 1)
         head = blocks.head(gr.sizeof_gr_complex, source.dwell)
-        sink = blocks.file_sink(gr.sizeof_gr_complex, str(folder / f"{mode}.cf32"))
+        sink = blocks.file_sink(gr.sizeof_gr_complex, str(folder / f"{mode}.cf32") if folder else os.devnull)
         alive.append([*stock_modulator(mode, int(source.samples_per_symbol)), model, head, sink])
         graph.connect(*alive[-1])
         steps.append((model, head))
@@ -64,30 +66,45 @@ def stock(recipe, folder):
 
 
 def library(recipe, folder):
-    write_dataset(recipe, folder / "rice.h5")
+    if folder:
+        write_dataset(recipe, folder / "rice.h5")
+    else:
+        assert sum(len(chunk.items) for chunk in generated(recipe)) == recipe.num_frames
+
+
+def bare_write(recipe, folder):
+    """The same bytes with no work at all, which nothing can beat."""
+    with (folder / "zeros").open("wb") as file:
+        for _ in range(recipe.num_frames // 1000):
+            file.write(bytes(1000 * recipe.length * 8))
 
 
 def command(recipe, folder):
-    subprocess.run([Path(sys.executable).with_name("modrec"), "generate", RECIPE, folder / "rice.h5"], check=True)
+    subprocess.run(
+        [Path(sys.executable).with_name("modrec"), "generate", RECIPE, folder / "rice.h5"],
+        check=True,
+        capture_output=True,
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
-    recipe, seconds = DatasetRecipe.load(RECIPE), {stock: [], library: [], command: []}
-    for _ in range(parser.parse_args().runs):
-        for make, times in seconds.items():
-            with tempfile.TemporaryDirectory() as folder:
+    parser.add_argument("--folder", help="where to write; by default the system's temporary folder")
+    arguments, recipe = parser.parse_args(), DatasetRecipe.load(RECIPE)
+    for writes, makers in ((True, (stock, library, command, bare_write)), (False, (stock, library))):
+        seconds = {make: [] for make in makers}
+        for _, make in itertools.product(range(arguments.runs), makers):
+            with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
                 began = time.perf_counter()
-                make(recipe, Path(folder))
-                times.append(time.perf_counter() - began)
+                make(recipe, Path(folder) if writes else None)
+                seconds[make].append(time.perf_counter() - began)
                 written = sum(path.stat().st_size for path in Path(folder).iterdir())
-                assert written >= recipe.num_frames * recipe.length * 8
-    for make, times in seconds.items():
-        ratio = statistics.median(seconds[stock]) / statistics.median(times)
-        print(
-            f"{make.__name__:8} {statistics.median(times):6.2f} s ({min(times):.2f} to {max(times):.2f}), {ratio:.1f} x"
-        )
+                assert written >= writes * recipe.num_frames * recipe.length * 8
+        print("To files:" if writes else "With nothing written:")
+        for make, times in seconds.items():
+            median, ratio = statistics.median(times), statistics.median(seconds[stock]) / statistics.median(times)
+            print(f"  {make.__name__:10} {median:5.2f} s ({min(times):.2f} to {max(times):.2f}), {ratio:.1f} x")
 
 
 if __name__ == "__main__":

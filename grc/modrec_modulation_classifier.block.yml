@@ -76,6 +76,18 @@ parameters:
     dtype: file_open
     default: ''
     hide: ${ 'part' if learner else 'all' }
+-   id: route
+    label: Route
+    category: Routing
+    dtype: string
+    default: ''
+    hide: ${ 'none' if route else 'part' }
+-   id: route_rate_hz
+    label: Routed Rate (Hz)
+    category: Routing
+    dtype: real
+    default: '0'
+    hide: ${ 'none' if route else 'all' }
 
 inputs:
 -   domain: stream
@@ -86,8 +98,12 @@ outputs:
 -   domain: message
     id: results
     optional: true
+-   domain: message
+    id: signals
+    optional: true
 
 asserts:
+- ${ route_rate_hz >= 0 }
 - ${ sample_rate_hz >= 0 }
 - ${ pinned >= -1 }
 - ${ learner == '' or (learner.startswith('tcp://') and key != '') }
@@ -110,7 +126,9 @@ templates:
             model=${model},
             pinned=${pinned},
             learner=${learner},
-            key=${key})
+            key=${key},
+            route=${route},
+            route_rate_hz=${route_rate_hz})
     callbacks:
     - set_sample_rate_hz(${sample_rate_hz})
     - set_center_freq_hz(${center_freq_hz})
@@ -133,5 +151,8 @@ documentation: |-
     Pin to Version: -1 takes up each new version that is taught, while it runs; 0 keeps the model as it came.
 
     Remote Learner, Key File: take versions from a learner at tcp://host:port, with a key that modrec keys made there.
+
+    Route: labels or families, with commas between them, or all. Each such signal leaves the signals port as PDUs,
+    centred and filtered, and with no gaps while it lasts. Routed Rate: 0 is four times its bandwidth.
 
 file_format: 1

@@ -1,5 +1,9 @@
+import json
+from contextlib import closing
 from datetime import UTC, datetime
+from itertools import islice
 
+import numpy as np
 import pytest
 
 pytest.importorskip("gnuradio.gr")
@@ -7,8 +11,9 @@ pytest.importorskip("gnuradio.gr")
 import pmt
 
 from conftest import RATE_HZ, tag
-from gnuradio import analog, blocks, gr, modrec
-from modrec import Engine, ModrecError
+from gnuradio import analog, blocks, gr, modrec, soapy
+from modrec import Engine, ModrecError, Tuning, classify_file
+from modrec.flowgraphs.radio import SoapyRadio
 from modrec.flowgraphs.running import run_to_end
 
 
@@ -75,3 +80,34 @@ def test_a_bad_tag_ends_an_endless_flowgraph(scene):
 def test_bad_parameters_are_refused_before_the_flowgraph_starts(options):
     with pytest.raises(ModrecError, match=str(*options.values())):
         classifier(**options)
+
+
+def test_a_radio_is_tuned_through_soapys_methods_and_read_in_order():
+    class Source(blocks.vector_source_c):
+        def __getattr__(self, name):
+            if name.startswith("set_"):
+                return lambda channel, value: asked.update({name[4:]: value})
+            return lambda channel: asked.get(name[4:], True)
+
+    asked = {}
+    radio = SoapyRadio(Source(np.arange(50_000)), Tuning(center_freq_hz=1e8))
+    radio.set_gain(20)
+    assert asked == {"sample_rate": 2.4e6, "frequency": 1e8, "gain_mode": False, "gain": 20}
+    assert all(hasattr(soapy.source, f"set_{name}") for name in asked)
+    with closing(radio.chunks()) as chunks:
+        samples = np.concatenate(list(islice(chunks, 2)))
+    assert samples.tolist() == list(range(len(samples)))
+
+
+def test_the_result_log_gets_every_result_and_routed_signal(scene, expected, tmp_path):
+    graph, block = gr.top_block(), classifier(RATE_HZ, route="fsk, BPSK")
+    log = modrec.result_log(str(tmp_path / "log.jsonl"), str(tmp_path / "signals"))
+    graph.connect(blocks.vector_source_c(scene.samples), block)
+    for port in ("results", "signals"):
+        graph.msg_connect(block, port, log, port)
+    graph.run()
+    assert list(map(json.loads, (tmp_path / "log.jsonl").read_text().splitlines())) == [
+        own.as_dict() for own in expected
+    ]
+    saved = [classify_file(path)[0].label for path in (tmp_path / "signals").glob("*-meta")]
+    assert sorted(saved) == ["4FSK", "4FSK", "4FSK", "BPSK"]

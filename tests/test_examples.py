@@ -90,6 +90,25 @@ def test_the_imager_example_names_the_modes_of_a_simulated_radio(compiled):
     assert float(lines[-1].split()[1].rstrip("%")) > 95
 
 
+def test_in_the_routing_example_a_stock_demodulator_recovers_every_burst(compiled):
+    assert output_of(compiled / "route_fsk_bursts.py").count("hello from a burst\n") == 7
+
+
+def test_linked_blocks_compile_and_run_under_the_systems_own_python(tmp_path):
+    environment = {key: value for key, value in os.environ.items() if key != "GRC_BLOCKS_PATH"} | {
+        "HOME": str(tmp_path)
+    }
+
+    def run(*command):
+        return subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+
+    run(sys.executable, "-m", "modrec", "link-grc")
+    run(sys._base_executable, shutil.which("grcc"), "-o", ".", ROOT / "examples" / "classify_simulated_band.grc")
+    assert "QPSK" in run(sys._base_executable, "classify_simulated_band.py", "--seconds", "0.3")
+    run(sys.executable, "-m", "modrec", "link-grc", "--remove")
+    assert not [*tmp_path.rglob("modrec_*.yml"), *tmp_path.rglob("modrec.py")]
+
+
 def test_in_the_live_example_a_mode_appears_is_unknown_is_taught_and_is_named(compiled, learner):
     """It presses the example's own button."""
     learner()
@@ -125,8 +144,10 @@ def test_each_blocks_grc_defaults_are_its_own(name):
         "if_imager": ImagerSettings,
         "capture_sink": Order,
     }.get(name)
-    own = {key: item.default for key, item in inspect.signature(getattr(modrec, name).__init__).parameters.items()}
-    for item in about["parameters"]:
+    inherited = ["modulation_classifier"] * (name == "monitor")
+    parameters = (inspect.signature(getattr(modrec, block).__init__).parameters for block in (*inherited, name))
+    own = {key: item.default for table in parameters for key, item in table.items()}
+    for item in (item for item in about["parameters"] if item["id"] != "gui_hint"):
         is_text = item["dtype"] in ("string", "file_open", "file_save")
         key, value = item["id"], item["default"] if is_text else eval(item["default"])
         if key in own:

@@ -6,7 +6,6 @@ import signal as signals
 import subprocess
 import sys
 from contextlib import contextmanager
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -17,10 +16,8 @@ import pmt
 
 from conftest import APP, labels_in, signal
 from gnuradio import blocks, gr, modrec, zeromq
-from modrec import Tuning
 from modrec.blocks.base import Guarded
 from modrec.blocks.messages import from_message
-from modrec.flowgraphs.radio import tapped
 from modrec.learner.client import Address
 from modrec.learner.keys import make_key
 from modrec.models.store import Store
@@ -143,13 +140,3 @@ def test_ctrl_c_loses_nothing(learner, modrec_command):
         assert b"are kept in" in process.stderr.read()
     kept = list(Address.of().store.path.glob("unlabelled/*/*-meta"))
     assert "hopper is live" in modrec_command("teach", "hopper", *kept).stdout
-
-
-def test_a_radios_flowgraph_is_tapped_in_order():
-    items = tapped(blocks.vector_source_c(np.arange(50_000)), Tuning(1e6))
-    tuning, first, second = islice(items, 3)
-    items.close()
-    assert (tuning.sample_rate_hz, np.concatenate([first, second]).tolist()) == (
-        1e6,
-        list(range(len(first) + len(second))),
-    )

@@ -5,12 +5,21 @@ import logging
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import pmt
+
 from modrec.records.errors import ModrecError
 
 log = logging.getLogger(__name__)
 
 WORK_DONE = -1
-_AFTER_FAILURE = {"work": WORK_DONE, "general_work": WORK_DONE, "handle": None, "start": True, "stop": True}
+_AFTER_FAILURE = {
+    "work": WORK_DONE,
+    "general_work": WORK_DONE,
+    "handle": None,
+    "handle_signal": None,
+    "start": True,
+    "stop": True,
+}
 
 
 def _guarded(method: Callable[..., Any], after_failure: Any, runs_after_failure: bool) -> Callable[..., Any]:
@@ -24,6 +33,13 @@ def _guarded(method: Callable[..., Any], after_failure: Any, runs_after_failure:
         return after_failure
 
     return wrapper
+
+
+def drain(block: Any, port: str, handler: Callable[[Any], None]) -> None:
+    """In `stop`, handle the last messages, which the order to finish can overtake."""
+    queue = block.to_basic_block()
+    while queue.nmsgs(pmt.intern(port)):
+        handler(queue.delete_head_nowait(pmt.intern(port)))
 
 
 class Guarded:

@@ -4,13 +4,14 @@ import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pmt
 
 from gnuradio import gr
 from modrec.blocks.base import Guarded
-from modrec.blocks.messages import RESULTS_PORT, to_message, tuning_of
+from modrec.blocks.messages import RESULTS_PORT, SIGNALS_PORT, to_message, to_pdu, tuning_of
 from modrec.blocks.streams import signature
 from modrec.blocks.tags import arrived
 from modrec.inference.engine import Engine
@@ -22,6 +23,7 @@ from modrec.models.bundle import SHIPPED, SHIPPED_FOR
 from modrec.records.forms import STREAM, Form, Kind
 from modrec.records.marks import RX_TIME_SAMPLE, Follower
 from modrec.records.result import Result
+from modrec.records.routed import Routed
 from modrec.records.tuning import Tuning
 
 _BUFFER_SAMPLES = 1 << 17
@@ -34,6 +36,10 @@ class _Publisher(Guarded, gr.basic_block):
         super().__init__(name="modrec_publisher", in_sig=None, out_sig=None)
         self._port = pmt.intern(RESULTS_PORT)
         self.message_port_register_out(self._port)
+        self.message_port_register_out(pmt.intern(SIGNALS_PORT))
+
+    def route(self, routed: Routed) -> None:
+        self.message_port_pub(pmt.intern(SIGNALS_PORT), to_pdu(routed))
 
     def publish(self, result: Result) -> None:
         self.message_port_pub(self._port, to_message(result))
@@ -115,7 +121,11 @@ class modulation_classifier(gr.hier_block2):
         input: `stream`, `frames` of `length` samples, or `images` of `height` by `width`.
         pinned: A version to keep to, where 0 is the model as it came. With -1 it takes up whatever is taught.
         learner, key: Take versions from a remote learner, in place of this machine's store.
+        route: Labels or families, with commas between them, or `all`. Their samples leave the `signals` port as PDUs.
+        route_rate_hz: The rate of those; with 0, four times each signal's bandwidth.
     """
+
+    _engine_type: Any = Engine
 
     def __init__(
         self,
@@ -132,6 +142,8 @@ class modulation_classifier(gr.hier_block2):
         pinned: int = -1,
         learner: str = "",
         key: str = "",
+        route: str = "",
+        route_rate_hz: float = 0,
     ) -> None:
         form = Form.of(input, length, height, width)
         loaded = Model(model or SHIPPED / SHIPPED_FOR[input], device, None if pinned < 0 else int(pinned), learner)
@@ -140,15 +152,20 @@ class modulation_classifier(gr.hier_block2):
         super().__init__(
             "modrec_modulation_classifier", gr.io_signature(1, 1, signature(form).itemsize), gr.io_signature(0, 0, 0)
         )
-        engine = Engine(float(sample_rate_hz) or None, float(center_freq_hz) or None, model=loaded)
+        self._publisher = _Publisher()
+        self._engine = engine = self._engine_type(
+            float(sample_rate_hz) or None, float(center_freq_hz) or None, model=loaded
+        )
+        if names := [name.strip() for name in route.split(",") if name.strip()]:
+            engine.route([*names, route.strip()], self._publisher.route, float(route_rate_hz) or None)
         engine.reserve()
         print(f"modrec: {engine.model}", file=sys.stderr)
         self._prints = print_results
-        self._publisher = _Publisher()
         self._sink = _Sink(engine, overload, self._report, self._publisher.close, mirror)
-        self.message_port_register_hier_out(RESULTS_PORT)
         self.connect(self, self._sink)
-        self.msg_connect(self._publisher, RESULTS_PORT, self, RESULTS_PORT)
+        for port in (RESULTS_PORT, SIGNALS_PORT):
+            self.message_port_register_hier_out(port)
+            self.msg_connect(self._publisher, port, self, port)
 
     @property
     def error(self) -> Exception | None:

@@ -4,15 +4,18 @@ from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import numpy as np
 import pmt
 
 from modrec.records import marks
 from modrec.records.errors import ModrecError
 from modrec.records.marks import Mark
 from modrec.records.result import Result
+from modrec.records.routed import Routed
 from modrec.records.tuning import Tuning
 
-RESULTS_PORT = "results"
+RESULTS_PORT, SIGNALS_PORT = "results", "signals"
+_PDU_KEYS = ("sample_rate_hz", "first_sample", "center_offset_hz")
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 _TEXT, _WHOLE, _REAL = (
@@ -26,7 +29,7 @@ _BYTES = (  # for the time, since a symbol is never freed
 )
 _BY_TYPE: dict[Any, Any] = {str: _TEXT, int: _WHOLE, str | None: _BYTES}
 # A frame model sends thousands of results a second, and pmt.to_pmt and pmt.to_python would take most of the time.
-_FIELDS: list[tuple[str, Any, Any, Any]] = [
+_FIELDS: list[tuple[Any, ...]] = [
     (field.name, pmt.intern(field.name), *_BY_TYPE.get(field.type, _REAL)) for field in fields(Result)
 ]
 
@@ -43,6 +46,19 @@ def from_message(message: Any) -> Result:
     values = ((pmt.dict_ref(message, key, pmt.PMT_NIL), unpack) for _, key, _, unpack in _FIELDS)
     unpacked: list[Any] = [None if pmt.is_null(value) else unpack(value) for value, unpack in values]
     return Result(*unpacked)
+
+
+def to_pdu(routed: Routed) -> Any:
+    about = to_message(routed.result)
+    for key in _PDU_KEYS:
+        about = pmt.acons(pmt.intern(key), pmt.from_double(getattr(routed, key)), about)
+    return pmt.cons(about, pmt.init_c32vector(len(routed.samples), routed.samples.tolist()))
+
+
+def from_pdu(message: Any) -> Routed:
+    about = pmt.car(message)
+    figures = (pmt.to_double(pmt.dict_ref(about, pmt.intern(key), pmt.PMT_NIL)) for key in _PDU_KEYS)
+    return Routed(from_message(about), np.array(pmt.c32vector_elements(pmt.cdr(message)), np.complex64), *figures)
 
 
 def tuning_of(mark: Mark) -> Tuning | None:

@@ -9,7 +9,7 @@ import numpy as np
 import pmt
 
 from gnuradio import gr
-from modrec.blocks.base import Guarded
+from modrec.blocks.base import Guarded, drain
 from modrec.blocks.messages import RESULTS_PORT, from_message
 from modrec.blocks.streams import signature
 from modrec.blocks.tags import arrived
@@ -52,9 +52,7 @@ class _Answers(Guarded, gr.basic_block):
         self._on_result(from_message(message))
 
     def stop(self) -> bool:
-        queue = self.to_basic_block()
-        while queue.nmsgs(self._port):  # the order to finish can overtake the last messages
-            self.handle(queue.delete_head_nowait(self._port))
+        drain(self, RESULTS_PORT, self.handle)
         self._on_end()
         return True
 

@@ -14,12 +14,15 @@ from modrec.cli.options import (
     BaseModel,
     Center,
     Force,
+    Gain,
     Key,
     Kind,
     Learner,
+    RadioDevice,
     Rate,
     SampleFormat,
     hertz,
+    opened_radio,
     plain_errors,
     start_logging,
 )
@@ -28,7 +31,8 @@ from modrec.records.tuning import Tuning
 
 if TYPE_CHECKING:
     from modrec.learner.capture import Capture
-    from modrec.learner.listening import Listener, Signal
+    from modrec.learner.keeping import Signal
+    from modrec.learner.listening import Listener
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -43,22 +47,21 @@ def _stream(
     sample_format: str | None,
 ) -> Iterator[Any]:
     from modrec.io.opening import open_recording
-    from modrec.learner.sources import simulated, subscribed
+    from modrec.learner.subscribing import subscribed
 
     if sum(map(bool, (radio, file, zmq, simulate))) != 1:
         raise ModrecError("give one of --radio, --file, --zmq and --simulate")
-    if radio:
-        from modrec.flowgraphs.radio import soapy_source, tapped
-
-        return tapped(soapy_source(radio, tuning, gain), tuning)
+    if radio or simulate:
+        source = opened_radio(radio, tuning, gain)
+        return (item for items in ([source.tuning], source.chunks()) for item in items)
     if file:
         try:
             return open_recording(file, sample_format, tuning.sample_rate_hz, tuning.center_freq_hz).read()
         except ModrecError as error:
             raise ModrecError(f"{file}: {error}") from error
-    if zmq and not tuning.sample_rate_hz:
+    if not tuning.sample_rate_hz:
         raise ModrecError("a ZMQ stream does not tell its rate; give --rate")
-    return subscribed(zmq, tuning) if zmq else simulated()
+    return subscribed(zmq or "", tuning)
 
 
 def _picked(listener: "Listener", seconds: float, pick: str | None) -> "Signal":
@@ -68,7 +71,7 @@ def _picked(listener: "Listener", seconds: float, pick: str | None) -> "Signal":
         print("Listening...", flush=True)
         listener.listen(seconds)
         signals = listener.ranked()
-        print_signals(signals, listener.tuning)
+        print_signals(signals)
         if listener.has_ended and not signals:
             raise ModrecError("no signal was heard")
         answer = pick or typer.prompt("Which one? Its number, or Enter to listen on", "", show_default=False).strip()
@@ -103,13 +106,13 @@ def _asked_label() -> str:
 
 @app.command()
 def capture_and_label(
-    radio: Annotated[str | None, typer.Option(metavar="DEVICE", help="A Soapy radio, such as driver=rtlsdr.")] = None,
+    radio: RadioDevice = None,
     file: Annotated[Path | None, typer.Option(help="A recording.")] = None,
     zmq: Annotated[str | None, typer.Option(metavar="ENDPOINT", help="What a flowgraph's ZMQ PUB Sink sends.")] = None,
     simulate: Annotated[bool, typer.Option("--simulate", help="A simulated band with one unknown mode.")] = False,
     rate: Rate = None,
     center: Center = None,
-    gain: Annotated[float | None, typer.Option(metavar="DB", help="The radio's gain; by default automatic.")] = None,
+    gain: Gain = None,
     sample_format: SampleFormat = None,
     listen: Annotated[
         float, typer.Option(metavar="SECONDS", min=0.01, help="How long, before it lists the signals.")
@@ -152,7 +155,7 @@ def capture_and_label(
             wideband = Model(line.base.path if is_wideband else SHIPPED / "wideband", learner=learner)
             listener = Listener(items, wideband, is_wideband, count)
             signal = _picked(listener, math.inf if file else listen, pick)
-            print(sketch(signal.captures[-1]))
+            print(sketch(signal.captures[max(signal.captures)]))
             try:
                 name = label or _asked_label()
             except (KeyboardInterrupt, typer.Abort):

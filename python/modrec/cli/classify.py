@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,12 +10,23 @@ from typing import TYPE_CHECKING
 from modrec.cli.progress import progress_bar
 from modrec.cli.tables import print_summary
 from modrec.evaluation.summary import Summary
+from modrec.io.annotating import Annotator
 from modrec.io.opening import open_recording
+from modrec.io.outputs import refuse_existing
 from modrec.io.recording import Recording
 from modrec.records.errors import ModrecError
+from modrec.records.result import Result
 
 if TYPE_CHECKING:
     from modrec.inference.model import Model
+
+
+@dataclass(frozen=True)
+class Outputs:
+    as_json: bool
+    annotate: bool
+    plot: Path | None
+    overwrite: bool
 
 
 def classify_files(
@@ -24,9 +36,13 @@ def classify_files(
     center_hz: float | None,
     model_path: str | None,
     device: str,
-    as_json: bool,
+    outputs: Outputs,
 ) -> bool:
     """Print each file's results or what is wrong with it, and tell whether all could be read."""
+    if outputs.plot:
+        if len(files) > 1:
+            raise ModrecError(f"--plot draws one file, but {len(files)} were given")
+        refuse_existing(outputs.plot, outputs.overwrite)
 
     @cache
     def model() -> "Model":
@@ -45,12 +61,19 @@ def classify_files(
     for file in files:
         try:
             recording = open_recording(file, sample_format, rate_hz, center_hz)
+            annotator = Annotator(Path(file), recording) if outputs.annotate else None
         except ModrecError as error:
             fail(file, error)
             continue
         loaded = model()
         try:
-            _classify(file, recording, loaded, as_json)
+            results = _classify(file, recording, loaded, outputs.as_json, keeps=bool(annotator or outputs.plot))
+            if annotator:
+                annotator.write(results)
+            if outputs.plot:
+                from modrec.evaluation.spectrogram import plot_recording
+
+                plot_recording(outputs.plot, recording, results, Path(file).name, outputs.overwrite)
         except BrokenPipeError:
             raise
         except (ModrecError, OSError) as error:
@@ -58,15 +81,17 @@ def classify_files(
     return not failures
 
 
-def _classify(file: str, recording: Recording, model: "Model", as_json: bool) -> None:
+def _classify(file: str, recording: Recording, model: "Model", as_json: bool, keeps: bool) -> list[Result]:
     from modrec.inference.api import stream_results
 
-    summary = Summary()
+    summary, kept = Summary(), []
     with progress_bar(Path(file).name, hidden=as_json and sys.stdout.isatty()) as show:
         for result in stream_results(recording, model, lambda done: show(done / recording.num_samples)):
+            kept += [result] * keeps
             if as_json:
                 print(json.dumps({"file": file, **result.as_dict()}), flush=True)
             else:
                 summary.add(result)
     if not as_json:
         print_summary(file, recording, summary)
+    return kept

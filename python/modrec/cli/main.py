@@ -1,11 +1,22 @@
 """The `modrec` command. Heavy packages are imported inside the commands, so that `--help` is quick."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from modrec.cli import capture, learning, research, studies
-from modrec.cli.options import BaseModel, Center, Device, Rate, SampleFormat, hertz, plain_errors, start_logging
+from modrec.cli import capture, learning, research, studies, watching
+from modrec.cli.options import (
+    BaseModel,
+    Center,
+    Device,
+    Overwrite,
+    Rate,
+    SampleFormat,
+    hertz,
+    plain_errors,
+    start_logging,
+)
 from modrec.records.errors import ModrecError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -26,12 +37,19 @@ def classify(
     model: BaseModel = None,
     device: Device = "auto",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each result.")] = False,
+    annotate: Annotated[
+        bool, typer.Option("--annotate", help="Add the results to each file's SigMF metadata.")
+    ] = False,
+    plot: Annotated[Path | None, typer.Option(metavar="PNG", help="Draw one file's labelled spectrogram.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Name every signal in recordings."""
-    from modrec.cli.classify import classify_files
+    from modrec.cli.classify import Outputs, classify_files
 
     with plain_errors():
-        if not classify_files(files, sample_format, hertz(rate), hertz(center), model, device, as_json):
+        if not classify_files(
+            files, sample_format, hertz(rate), hertz(center), model, device, Outputs(as_json, annotate, plot, overwrite)
+        ):
             raise typer.Exit(1)
 
 
@@ -47,12 +65,23 @@ def demo(
             raise ModrecError(f"the demo needs GNU Radio 3.10: {error}") from error
         from modrec.cli.tables import print_comparison
 
-        print_comparison(run_demo(seed, device), SAMPLE_RATE_HZ)
+        pairs = run_demo(seed, device)
+        print("To watch a simulated band on a labelled waterfall, and teach it a mode: ./run monitor\n")
+        print_comparison(pairs, SAMPLE_RATE_HZ)
 
 
 app.command()(learning.teach)
 app.command("capture")(capture.capture_and_label)
 app.add_typer(learning.models, name="models")
-for command in (learning.learner, learning.keys, research.generate, research.train, research.evaluate):
+for command in (
+    watching.monitor,
+    watching.scan,
+    watching.link_grc,
+    learning.learner,
+    learning.keys,
+    research.generate,
+    research.train,
+    research.evaluate,
+):
     app.command()(command)
 app.add_typer(studies.app, name="study")

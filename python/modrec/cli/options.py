@@ -5,12 +5,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from modrec.records.errors import ModrecError
+from modrec.records.tuning import Tuning
 from modrec.records.units import parse_hertz
+
+if TYPE_CHECKING:
+    from modrec.records.radio import Radio
 
 Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where to run.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
@@ -28,6 +32,25 @@ Kind = Annotated[
 Force = Annotated[bool, typer.Option("--force", help="Learn it although it was taught under another label.")]
 Learner = Annotated[str, typer.Option(metavar="tcp://HOST:PORT", help="A remote learner, in place of this machine's.")]
 Key = Annotated[Path | None, typer.Option(help="The key for a remote learner.")]
+RadioDevice = Annotated[str | None, typer.Option(metavar="DEVICE", help="A Soapy radio, such as driver=rtlsdr.")]
+Gain = Annotated[float | None, typer.Option(metavar="DB", help="The radio's gain; by default automatic.")]
+
+
+def opened_radio(device: str | None, tuning: Tuning, gain_db: float | None) -> "Radio":
+    """Open a Soapy radio or, with None, the simulated one."""
+    radio: Radio
+    if device is None:
+        from modrec.signals.airwaves import SimulatedRadio
+
+        radio = SimulatedRadio(tuning)
+    else:
+        try:
+            from modrec.flowgraphs.radio import SoapyRadio
+        except ModuleNotFoundError as error:
+            raise ModrecError(f"a radio needs GNU Radio 3.10: {error}") from error
+        radio = SoapyRadio(device, tuning)
+    radio.set_gain(gain_db)
+    return radio
 
 
 def hertz(text: str | None) -> float | None:

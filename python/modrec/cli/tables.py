@@ -1,7 +1,7 @@
 """Tables for people."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -13,11 +13,10 @@ from modrec.io.recording import Recording
 from modrec.records.labels import UNKNOWN
 from modrec.records.result import Result
 from modrec.records.truth import Truth
-from modrec.records.tuning import Tuning
-from modrec.records.units import with_prefix
+from modrec.records.units import figure_of, place_of, with_prefix
 
 if TYPE_CHECKING:
-    from modrec.learner.listening import Signal
+    from modrec.learner.keeping import Signal
     from modrec.models.store import Line
 
 _TEXT_COLUMNS = ("", "Mode", "Sent", "Heard", "Label", "Kind", "Model", "Change")
@@ -40,9 +39,6 @@ def _name(result: Result) -> str:
 def print_summary(file: str, recording: Recording, summary: Summary) -> None:
     rate, centre = recording.tuning.sample_rate_hz, recording.tuning.center_freq_hz
 
-    def hertz(value: float | None, unit: str = "Hz", digits: int = 3, sign: str = "") -> str:
-        return "" if value is None else with_prefix(value, unit, digits, sign) if rate else f"{value:{sign}.{digits}g}"
-
     def seconds(samples: int) -> str:
         return (
             str(samples)
@@ -60,10 +56,8 @@ def print_summary(file: str, recording: Recording, summary: Summary) -> None:
     rows = []
     for row in summary.rows():
         result = row.typical
-        frequency = (
-            hertz(result.freq_hz, digits=7) if result.freq_hz else hertz(result.freq_offset_hz, digits=4, sign="+")
-        )
-        figures = hertz(result.bandwidth_hz), f"{result.snr_db:.0f} dB", hertz(result.symbol_rate_hz, "Bd")
+        frequency, width = place_of(result, recording.tuning), figure_of(result.bandwidth_hz, recording.tuning)
+        figures = width, f"{result.snr_db:.0f} dB", figure_of(result.symbol_rate_hz, recording.tuning, "Bd")
         timing = seconds(row.first.sample_start), seconds(row.num_samples), str(row.num_bursts)
         rows.append([frequency, _name(result), f"{result.confidence:.0%}", *figures, *timing])
     if rows:
@@ -92,13 +86,38 @@ def print_comparison(pairs: list[tuple[Truth, Result | None]], rate_hz: float) -
     print(f"heard {sum(bool(result and result.label == truth.label) for truth, result in pairs)} of {len(pairs)}")
 
 
-def print_signals(signals: "list[Signal]", tuning: Tuning) -> None:
+def print_signals(signals: "list[Signal]") -> None:
     from modrec.learner.taking import described
 
     for number, signal in enumerate(signals, 1):
-        print(f"{number:3}  {described(signal.result, tuning, len(signal.spots))}")
+        print(f"{number:3}  {described(signal.result, signal.tuning, len(signal.spots))}")
     if not signals:
         print("No signal yet.")
+
+
+def print_transmitters(found: list[dict[str, Any]]) -> None:
+    rows = [
+        [
+            *(
+                with_prefix(own["freq_hz"], digits=7),
+                own["label"],
+                f"{own['confidence']:.0%}",
+                with_prefix(own["bandwidth_hz"]),
+            ),
+            *(
+                f"{own['power_dbfs']:.0f} dBFS",
+                f"{own['snr_db']:.0f} dB",
+                own["first_heard"][11:19],
+                own["last_heard"][11:19],
+            ),
+            f"{own['share_on']:.0%}",
+        ]
+        for own in found
+    ]
+    if rows:
+        print_table(["Frequency", "Mode", "Sure", "Width", "Level", "SNR", "First, UTC", "Last, UTC", "On"], rows)
+    else:
+        print("No transmitter found.")
 
 
 def print_line(line: "Line") -> None:

@@ -95,8 +95,8 @@ def generated(recipe: DatasetRecipe) -> Iterator[Chunk]:
         channel, slicer = Channel(settings), Slicer(SlicerSettings.of(length=recipe.length, normalise=recipe.normalise))
         imager = recipe.imager and Imager(recipe.imager)
         count = settings.dwell * settings.num_steps // recipe.length
-        for samples in _ahead(map(channel.push, _ahead(modulated(source)))):
-            chunk = slicer.push(samples)
+        for samples in _ahead(modulated(source)):
+            chunk = slicer.push(channel.push(samples))
             chunk = imager.push(chunk) if imager else chunk
             found = [_moved(mark, done, recipe.length, part.label) for mark in chunk.marks if mark.offset < count]
             yield Chunk(done + chunk.start, chunk.items[: count - chunk.start], found)

@@ -1,8 +1,8 @@
 """A Soapy radio as a stream of arrays."""
 
-import logging
 import queue
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,8 @@ from modrec.blocks.base import Guarded
 from modrec.records.errors import ModrecError
 from modrec.records.tuning import Tuning
 
-log = logging.getLogger(__name__)
-
 _PATIENCE_S = 10
+_USUAL = Tuning(2.4e6, 433.92e6)
 
 
 class _Tap(Guarded, gr.sync_block):
@@ -30,35 +29,51 @@ class _Tap(Guarded, gr.sync_block):
         return len(input_items[0])
 
 
-def tapped(source: Any, tuning: Tuning) -> Iterator[Tuning | np.ndarray]:
-    graph, tap = gr.top_block(), _Tap()
-    graph.connect(source, tap)
-    yield tuning
-    graph.start()
-    try:
-        while True:
-            yield tap.chunks.get(timeout=_PATIENCE_S)
-    except queue.Empty as error:
-        raise ModrecError(f"the radio has sent nothing for {_PATIENCE_S} seconds") from error
-    finally:
-        graph.stop()
-        graph.wait()
+class SoapyRadio:
+    """`device` is Soapy's, such as `driver=rtlsdr`, or a block that has the methods of its source."""
 
+    def __init__(self, device: Any, tuning: Tuning) -> None:
+        from gnuradio import soapy
 
-def soapy_source(device: str, tuning: Tuning, gain_db: float | None) -> Any:
-    """`device` is Soapy's, such as `driver=rtlsdr`. With no gain, the radio sets its own."""
-    from gnuradio import soapy
+        self._device, self._tap, self.tuning = device, _Tap(), Tuning()
+        with self._explained():
+            self._source = soapy.source(device, "fc32", 1, "", "", [""], [""]) if isinstance(device, str) else device
+        self.tune(_USUAL.overridden(tuning))
 
-    if not tuning.sample_rate_hz or not tuning.center_freq_hz:
-        raise ModrecError("a radio needs --rate and --center")
-    try:
-        source = soapy.source(device, "fc32", 1, "", "", [""], [""])
-        source.set_sample_rate(0, tuning.sample_rate_hz)
-        source.set_frequency(0, tuning.center_freq_hz)
-        if source.has_gain_mode(0):
-            source.set_gain_mode(0, gain_db is None)
-        if gain_db is not None:
-            source.set_gain(0, gain_db)
-    except (RuntimeError, ValueError) as error:
-        raise ModrecError(f"the radio {device!r}: {error}") from error
-    return source
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (RuntimeError, ValueError) as error:
+            raise ModrecError(f"the radio {self._device!r}: {error}") from error
+
+    def tune(self, tuning: Tuning) -> None:
+        with self._explained():
+            if tuning.sample_rate_hz and tuning.sample_rate_hz != self.tuning.sample_rate_hz:
+                self._source.set_sample_rate(0, tuning.sample_rate_hz)
+            if tuning.center_freq_hz:
+                self._source.set_frequency(0, tuning.center_freq_hz)
+            self.tuning = Tuning(self._source.get_sample_rate(0), self._source.get_frequency(0))
+        with suppress(queue.Empty):
+            for _ in range(self._tap.chunks.qsize()):
+                self._tap.chunks.get_nowait()
+
+    def set_gain(self, gain_db: float | None) -> None:
+        with self._explained():
+            if self._source.has_gain_mode(0):
+                self._source.set_gain_mode(0, gain_db is None)
+            if gain_db is not None:
+                self._source.set_gain(0, gain_db)
+
+    def chunks(self) -> Iterator[np.ndarray]:
+        graph = gr.top_block()
+        graph.connect(self._source, self._tap)
+        graph.start()
+        try:
+            while True:
+                yield self._tap.chunks.get(timeout=_PATIENCE_S)
+        except queue.Empty as error:
+            raise ModrecError(f"the radio has sent nothing for {_PATIENCE_S} seconds") from error
+        finally:
+            graph.stop()
+            graph.wait()

@@ -1,6 +1,7 @@
 """The streaming engine behind the block, the command line and the Python API."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import count
@@ -10,11 +11,13 @@ import numpy as np
 from modrec.inference.framing import FrameStretch, FrameVerdicts
 from modrec.inference.model import Model
 from modrec.inference.reporting import Reporter
+from modrec.inference.routing import Route
 from modrec.inference.stretch import Stretch
 from modrec.inference.tracks import Verdict
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM, Form
 from modrec.records.result import Result
+from modrec.records.routed import Routed
 from modrec.records.tuning import Tuning
 
 
@@ -41,7 +44,22 @@ class Engine:
         self._numbers, self._reporter = count(), Reporter(self.tuning)
         self._stretch: Stretch | FrameStretch | None = None
         self._is_real = False
+        self._routing: tuple[Collection[str], float | None, Callable[[Routed], object]] | None = None
         self.retune(Tuning(time=start_time))
+
+    def route(
+        self, names: Collection[str], on_signal: Callable[[Routed], object], sample_rate_hz: float | None = None
+    ) -> None:
+        """Before the first sample, ask for the samples of signals whose label or family is in `names`, or of `all`.
+
+        They come at `sample_rate_hz`, or by default at four times each signal's bandwidth.
+        """
+        self.model.bundle.require(STREAM, "routing cuts signals out of")
+        if sample_rate_hz is not None and not 0 < sample_rate_hz <= (self.tuning.sample_rate_hz or math.inf):
+            raise ModrecError(
+                f"the rate of routed signals is {sample_rate_hz:g}; it must be positive, and at most the input's"
+            )
+        self._routing = [names] if isinstance(names, str) else names, sample_rate_hz, on_signal
 
     def reserve(self) -> None:
         """Before the first sample, claim the memory that a complex stream needs, so that it starts at full speed."""
@@ -108,7 +126,7 @@ class Engine:
         if self._stretch is None:
             self._origin, self._is_real = self.position, real
             if self.model.form == STREAM:
-                self._stretch = Stretch(self.model, self._reporter.second, self._numbers, real)
+                self._stretch = Stretch(self.model, self._reporter.second, self._numbers, real, route=self._route())
             else:
                 self._stretch = FrameStretch(self.model, self.position, next(self._numbers), real)
         if real != self._is_real:
@@ -121,5 +139,22 @@ class Engine:
             if isinstance(verdict, FrameVerdicts):
                 results += self._reporter.of_frames(verdict, model.form.size, model.version)
             else:
-                results += self._reporter.of_signal(verdict, self._origin)
+                results += self._of_signal(verdict)
+        return results
+
+    def _route(self) -> Route | None:
+        names, rate_hz, _ = self._routing or ((), None, None)
+        return Route(names, rate_hz and min(rate_hz / (self.tuning.sample_rate_hz or 1), 1)) if names else None
+
+    def _of_signal(self, verdict: Verdict) -> list[Result]:
+        results, piece, rate_hz = (
+            self._reporter.of_signal(verdict, self._origin),
+            verdict.piece,
+            self.tuning.sample_rate_hz or 1,
+        )
+        if self._routing and piece and len(piece.samples):
+            whole = replace(results[0], sample_count=results[-1].sample_stop - results[0].sample_start)
+            self._routing[2](
+                Routed(whole, piece.samples, piece.rate * rate_hz, self._origin + piece.start, piece.centre * rate_hz)
+            )
         return results

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from modrec.frontend.wideband import WidebandFrontEnd
 from modrec.frontend.window import Window
 from modrec.inference.model import Model
 from modrec.inference.observations import Observer
+from modrec.inference.routing import Route, Router
 from modrec.inference.tracks import Tracks, Verdict
 
 _THREADED_HOP = 1 << 19  # from this hop on, one window is judged on a second thread while the next is transformed
@@ -20,9 +22,15 @@ class Stretch:
     """It counts samples from its own start, and takes its track numbers from `numbers`."""
 
     def __init__(
-        self, model: Model, samples_per_second: int, numbers: Iterator[int], real: bool, keeps_details: bool = False
+        self,
+        model: Model,
+        samples_per_second: int,
+        numbers: Iterator[int],
+        real: bool,
+        keeps_details: bool = False,
+        route: Route | None = None,
     ) -> None:
-        self._model = model
+        self._model, self._router = model, route and Router(route)
         self._analytic = Analytic() if real else None
         self._front_end = WidebandFrontEnd(samples_per_second, model.device)
         self._observer = Observer(samples_per_second, keeps_details)
@@ -61,4 +69,7 @@ class Stretch:
     def _judge(self, window: Window) -> list[Verdict]:
         model, candidates = self._model.loaded, self._front_end.candidates(window)
         observations = self._observer.observe(candidates, self._front_end.strands.open_numbers, model)
-        return self._tracks.swap(model) + self._tracks.update(observations, window.stop, window.last)
+        verdicts = self._tracks.swap(model) + self._tracks.update(observations, window.stop, window.last)
+        if not self._router:
+            return verdicts
+        return [replace(own, piece=self._router.piece(own, window.history, window.stop)) for own in verdicts]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from modrec.inference.decisions import Decision
 from modrec.inference.model import Loaded
 from modrec.inference.observations import Observation
 from modrec.records.labels import UNKNOWN, VOICE_MODES
+
+if TYPE_CHECKING:
+    from modrec.inference.routing import Piece
 
 _HOLD_S = 3.0  # how long the first results of a possible voice signal wait, since it may have begun in a pause
 _PAUSE_S = 10.0  # the longest pause in speech
@@ -24,6 +28,7 @@ class Verdict:
     decision: Decision
     model: str
     system: str | None = None
+    piece: "Piece | None" = None  # its samples, where it is routed
 
 
 @dataclass(eq=False)

@@ -27,6 +27,11 @@ class SampleFormat:
         return cls(match[1] == "c", match[2][0].replace("s", "i"), int(match[2][1:]), match[3] == "b")
 
     @property
+    def name(self) -> str:
+        order = "" if self.bits == 8 else "_be" if self.big_endian else "_le"
+        return f"{'c' if self.is_complex else 'r'}{self.kind}{self.bits}{order}"
+
+    @property
     def sample_bytes(self) -> int:
         return self.bits // 8 * (1 + (self.is_complex or self.doubled))
 

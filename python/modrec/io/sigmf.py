@@ -87,14 +87,18 @@ def _parse(text: bytes) -> _Metadata:
         raise ModrecError(f"the SigMF metadata is not JSON: {error}") from error
 
 
+def origin_of(offset: int, capture_starts: list[int]) -> int:
+    """The specification counts samples both from `core:offset` and from the file's start. The captures show which."""
+    return offset if min(capture_starts, default=offset) >= offset else 0
+
+
 def _recording(metadata: _Metadata, data_path: Path, offset: int, size: int) -> Recording:
     about = metadata.about
     if about.num_channels != 1:
         raise ModrecError(f"the recording has {about.num_channels} channels; only one can be read")
     sample_format = SampleFormat.parse(about.datatype)
     captures = sorted(metadata.captures, key=lambda capture: capture.sample_start) or [_Capture.model_validate({})]
-    # The specification counts captures both from `core:offset` and from the file's start; the first one shows which.
-    origin = about.offset if captures[0].sample_start >= about.offset else 0
+    origin = origin_of(about.offset, [capture.sample_start for capture in captures])
     starts = [0, *(capture.sample_start - origin for capture in captures[1:])]
     end, extents = offset + size - about.trailing_bytes, []
     for capture, start, stop in zip(captures, starts, [*starts[1:], size], strict=True):

@@ -11,10 +11,12 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
+from modrec.io.annotating import annotation, described
 from modrec.io.outputs import whole
 from modrec.records.errors import ModrecError
 from modrec.records.labels import NOISE, UNKNOWN
 from modrec.records.settings import Settings
+from modrec.records.tuning import Tuning
 
 MOST_SAMPLES = 1 << 22
 MOST_CHARACTERS = 200
@@ -90,24 +92,19 @@ class Capture:
 
     def save(self, folder: Path, more: dict[str, str] | None = None) -> None:
         """Write a new folder, durably, whole or not at all."""
-        about, rate_hz = self.about, self.about.sample_rate_hz
-        annotation = {"core:sample_start": 0, "core:sample_count": len(self.samples), "core:label": about.label}
-        if about.band and rate_hz:
-            edges = [(about.center_freq_hz or 0) + edge * rate_hz for edge in about.band]
-            annotation |= {"core:freq_lower_edge": edges[0], "core:freq_upper_edge": edges[1]}
-        metadata = {
-            "global": {
-                "core:datatype": "rf32_le" if about.real else "cf32_le",
-                "core:version": "1.2.0",
-                "core:extensions": [{"name": "modrec", "version": "1.0.0", "optional": True}],
-                "modrec:about": about.model_dump(),
-                **({"core:sample_rate": rate_hz} if rate_hz else {}),
-            },
-            "captures": [
-                {"core:sample_start": 0} | ({"core:frequency": about.center_freq_hz} if about.center_freq_hz else {})
-            ],
-            "annotations": [annotation],
-        }
+        about, band_hz = self.about, None
+        if about.band and (rate_hz := about.sample_rate_hz):
+            band_hz = (
+                (about.center_freq_hz or 0) + sum(about.band) / 2 * rate_hz,
+                (about.band[1] - about.band[0]) * rate_hz,
+            )
+        tuning, extension = (
+            Tuning(about.sample_rate_hz, about.center_freq_hz),
+            {"name": "modrec", "version": "1.0.0", "optional": True},
+        )
+        metadata = described("rf32_le" if about.real else "cf32_le", [(0, tuning)], extensions=[extension])
+        metadata["global"]["modrec:about"] = about.model_dump()
+        metadata["annotations"].append(annotation(about.label, 0, len(self.samples), band_hz))
         with whole(folder) as partial:
             partial.mkdir()
             (partial / _DATA).write_bytes(self.data)

@@ -16,7 +16,7 @@ from modrec.learner.capture import MOST_SAMPLES, About, Capture
 from modrec.records.errors import ModrecError
 from modrec.records.result import Result
 from modrec.records.tuning import Tuning
-from modrec.records.units import with_prefix
+from modrec.records.units import figure_of, place_of
 
 Read = Callable[[int, int], np.ndarray]  # from a first sample and a count
 MOST_READ = 1 << 25
@@ -71,16 +71,10 @@ def capture_of(
 
 
 def described(result: Result, tuning: Tuning, count: int) -> str:
-    if not tuning.sample_rate_hz:
-        place, width = f"{result.freq_offset_hz:+.4g} cycles a sample", f"{result.bandwidth_hz:.3g}"
-    else:
-        place = (
-            with_prefix(result.freq_hz, digits=7)
-            if result.freq_hz
-            else with_prefix(result.freq_offset_hz, digits=4, sign="+")
-        )
-        width = with_prefix(result.bandwidth_hz)
-    return f"{result.label} at {place}, {width} wide, {result.snr_db:.0f} dB, heard {count} times"
+    figures = f"{figure_of(result.bandwidth_hz, tuning)} wide, {result.snr_db:.0f} dB"
+    return (
+        f"{result.label} at {place_of(result, tuning)}, {figures}, heard {'once' if count == 1 else f'{count} times'}"
+    )
 
 
 def _chosen_annotations(annotations: Sequence[Annotation], label: str) -> list[Annotation]:

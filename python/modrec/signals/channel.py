@@ -94,7 +94,8 @@ def _box_muller(rng: np.random.Generator, count: int) -> np.ndarray:
     radius = np.sqrt(-np.log((bits[:count].astype(np.float32) + 1) * np.float32(2.0**-32)))
     angle = bits[count:].view(np.int32).astype(np.float32) * np.float32(np.pi * 2.0**-31)
     noise = np.empty(count, np.complex64)
-    noise.real, noise.imag = radius * np.cos(angle), radius * np.sin(angle)
+    np.multiply(radius, np.cos(angle), out=noise.real)
+    np.multiply(radius, np.sin(angle), out=noise.imag)
     return noise
 
 
@@ -132,9 +133,9 @@ class Channel:
             steps = self._is_changed or (settings.num_steps > 1 and position % settings.dwell == 0)
             if steps:
                 self._set_rates()
-            stop = min(self._output_at(self._line.stop - self._lookahead()), position - position % _BLOCK + _BLOCK)
+            stop = min(self._output_at(self._line.stop - self._lookahead()), position + _BLOCK)
             if stop <= position:
-                return Chunk(start, np.concatenate(pieces), found)
+                return Chunk(start, pieces[1] if len(pieces) == 2 else np.concatenate(pieces), found)
             while self._waiting and self._output_at(self._waiting[0].offset) <= position:
                 found.append(self._waiting.popleft()._replace(offset=position))
                 if found[-1].key == marks.OCCUPANCY:
@@ -191,7 +192,10 @@ class Channel:
             self._line.read(start, count, lead - delay * settings.sample_rate_hz) for delay in settings.path_delays_s
         ]
         samples = self._faded(paths, start, stop)
-        samples += self._noise.rows(start, stop) * self._noise_amplitude(paths[0], start)
+        amplitude, used = np.broadcast_to(self._noise_amplitude(paths[0], start), count), 0
+        for noise in self._noise.parts(start, stop):
+            samples[used : used + len(noise)] += noise * amplitude[used : used + len(noise)]
+            used += len(noise)
         if settings.passband_hz:
             filtered, self._filter_state = scipy.signal.sosfilt(self._filter, samples, zi=self._filter_state)
             return filtered.astype(np.complex64)
@@ -207,20 +211,22 @@ class Channel:
         skipped = (start - self._anchor) % size
         edges, wanted = np.arange(start - skipped, stop, size), slice(skipped, skipped + stop - start)
         numbers = edges // settings.redraw if settings.redraw else np.zeros(1, int)
-        draws = self._draws.rows(numbers[0], numbers[-1] + 1)[numbers - numbers[0]]
+        draws = np.concatenate(self._draws.parts(numbers[0], numbers[-1] + 1))[numbers - numbers[0]]
         elapsed, ramp = np.asarray(self._elapsed(edges)), np.arange(size, dtype=np.float32)
-        before, after = (self._origin[:2, None] + self._rates[:2, None] * (elapsed + more) for more in (0, size))
+        turns = self._origin[:2, None, None] + self._rates[:2, None, None] * (elapsed + np.array([[0], [size]]))
 
-        powers = 10 ** (np.array(settings.path_gains_db) / 10)
-        samples = np.zeros(stop - start, np.complex64)
+        powers, faded = 10 ** (np.array(settings.path_gains_db) / 10), []
         for number, (path, own) in enumerate(zip(paths, np.split(draws[:, 2:], len(paths), 1), strict=True)):
             amplitude = float(powers[number] / powers.sum()) ** 0.5
             if settings.fading == "none":
-                samples += amplitude * path
+                faded.append(amplitude * path)
                 continue
             k_factor = settings.k_factor if settings.fading == "rice" and number == 0 else 0.0
-            first, last = (amplitude * path_gain(own, k_factor, *cycles)[:, None] for cycles in (before, after))
-            samples += (first + (last - first) / size * ramp).ravel()[wanted] * path
+            first, last = amplitude * path_gain(own, k_factor, *turns)[..., None]
+            gains = (last - first) / size * ramp.astype(np.complex64)
+            gains += first
+            faded.append(gains.ravel()[wanted] * path)
+        samples = sum(faded[1:], faded[0])
 
         spread = 2 * draws[:, :2] - 1
         freq_spread = spread[:, 0] * settings.freq_spread_hz / settings.sample_rate_hz
@@ -243,4 +249,4 @@ class Channel:
             occupancy = settings.bandwidth_hz / settings.sample_rate_hz or self._occupancy
         if not occupancy:
             raise ModrecError("an SNR in band needs bandwidth_hz, or the occupancy tag of a Modulated Source")
-        return np.sqrt(power * 10 ** (-settings.step(start)[0] / 10) / occupancy).astype(np.float32)
+        return np.sqrt(power * 10 ** (-settings.step(start)[0] / 10) / occupancy).astype(np.complex64)

@@ -18,10 +18,9 @@ class Draws:
         self._block = block
         self._made = lru_cache(2)(lambda number: draw(keyed_rng(*key, number), block))
 
-    def rows(self, start: int, stop: int) -> np.ndarray:
-        """Return rows that the caller must not change."""
-        parts = [
+    def parts(self, start: int, stop: int) -> list[np.ndarray]:
+        """Return some rows, in pieces that the caller must not change."""
+        return [
             self._made(first // self._block)[max(start - first, 0) : stop - first]
             for first in range(start - start % self._block, stop, self._block)
         ]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,0 +1,165 @@
+"""Steps a radio across ranges of frequency, and sums up each transmitter across the visits."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from modrec.inference.engine import Engine
+from modrec.inference.model import Model
+from modrec.records.errors import ModrecError
+from modrec.records.radio import SETTLE_S, Radio
+from modrec.records.result import Result
+from modrec.records.tuning import Tuning
+from modrec.records.units import parse_hertz
+
+Range = tuple[float, float]
+_STEP, _OVERLAP = 0.6, 0.03  # of the rate: what a step is for, and how far beyond that it still counts a signal
+_SHIFTS = (0.037, -0.053, 0.071)  # of the rate, in turn for each pass, so that no carrier stays hidden at 0 Hz
+_MOST_STEPS = 100_000
+
+
+def parse_range(text: str) -> Range:
+    """Read `88M:108M`, or one frequency."""
+    edges = [parse_hertz(part) for part in text.split(":")]
+    if len(edges) > 2 or not 0 < edges[0] <= edges[-1]:
+        raise ModrecError(f"{text!r} is not a range; write it like 88M:108M, from low to high, or give one frequency")
+    return edges[0], edges[-1]
+
+
+@dataclass
+class Transmitter:
+    """Its figures are those of the result that held the most energy, under the label that held the most."""
+
+    first_heard: str
+    last_heard: str = ""
+    seconds_on: float = 0
+    energies: Counter[str] = field(default_factory=Counter)
+    best: dict[str, tuple[float, Result]] = field(default_factory=dict)
+
+    @property
+    def result(self) -> Result:
+        return self.best[self.energies.most_common(1)[0][0]][1]
+
+    def gap_to(self, other: Result) -> float:
+        """Return how far off another result is, where under 1 it is the same transmitter."""
+        own = self.result
+        reach = max(own.bandwidth_hz / 2, other.bandwidth_hz / 2, 1000)
+        return abs((own.freq_hz or 0) - (other.freq_hz or 0)) / reach
+
+    def add(self, result: Result, rate_hz: float) -> None:
+        energy = result.sample_count * 10 ** (result.power_dbfs / 10)
+        self.energies[result.label] += energy  # type: ignore[assignment]
+        self.best[result.label] = max(
+            self.best.get(result.label, (0, result)), (energy, result), key=lambda pair: pair[0]
+        )
+        end = datetime.fromisoformat(result.time or "") + timedelta(seconds=result.sample_count / rate_hz)
+        self.last_heard = max(self.last_heard, end.strftime("%Y-%m-%dT%H:%M:%S.%fZ"))
+
+
+class Scan:
+    """`ppm` is how fast the radio's clock runs. A lone frequency stands for a tenth of the rate around it."""
+
+    def __init__(
+        self,
+        radio: Radio,
+        model: Model,
+        ranges: Sequence[Range],
+        ignored: Sequence[Range] = (),
+        dwell_s: float = 1.0,
+        settle_s: float = SETTLE_S,
+        ppm: float = 0.0,
+    ) -> None:
+        self._radio, self._engine, self._rate_hz = radio, Engine(model=model), radio.tuning.sample_rate_hz or 1
+        self._ignored, self._dwell_s, self._settle_s, self._clock = ignored, dwell_s, settle_s, 1 + ppm / 1e6
+        self._ranges = [
+            (low - reach, high + reach) for low, high in ranges for reach in [self._rate_hz / 20 * (low == high)]
+        ]
+        counts = [math.ceil((high - low) / (_STEP * self._rate_hz)) for low, high in self._ranges]
+        if sum(counts) > _MOST_STEPS:
+            raise ModrecError(f"the ranges need {sum(counts)} steps at this rate; the most is {_MOST_STEPS}")
+        edges = [
+            np.linspace(low, high, count + 1).tolist() for (low, high), count in zip(self._ranges, counts, strict=True)
+        ]
+        self.steps: list[Range] = [(own[number], own[number + 1]) for own in edges for number in range(len(own) - 1)]
+        self._visits: Counter[Range] = Counter()
+        self._transmitters: list[Transmitter] = []
+
+    def run(self, passes: int, on_progress: Callable[[float], object] = float) -> None:
+        """With 0 passes it goes on until it is interrupted."""
+        chunks, number = self._radio.chunks(), 0
+        while number < passes or not passes:
+            for done, step in enumerate(self.steps, 1):
+                self._visit(chunks, step, _SHIFTS[number % len(_SHIFTS)])
+                on_progress((number * bool(passes) + done / len(self.steps)) / (passes or 1))
+            number += 1
+
+    def rows(self) -> list[dict[str, Any]]:
+        rows = []
+        for own in sorted(self._transmitters, key=lambda own: own.result.freq_hz or 0):
+            result = own.result
+            visits = sum(count for step, count in self._visits.items() if self._counts(step, result.freq_hz or 0))
+            figures = (
+                "freq_hz",
+                "label",
+                "confidence",
+                "family",
+                "bandwidth_hz",
+                "power_dbfs",
+                "snr_db",
+                "symbol_rate_hz",
+            )
+            heard = {"first_heard": own.first_heard, "last_heard": own.last_heard}
+            share = min(own.seconds_on / (max(visits, 1) * self._dwell_s), 1)
+            rows.append({key: getattr(result, key) for key in figures} | heard | {"share_on": round(share, 3)})
+        return rows
+
+    def _counts(self, step: Range, freq_hz: float) -> bool:
+        return step[0] - _OVERLAP * self._rate_hz <= freq_hz <= step[1] + _OVERLAP * self._rate_hz
+
+    def _is_wanted(self, result: Result) -> bool:
+        def meets(ranges: Sequence[Range]) -> bool:
+            freq_hz, reach = result.freq_hz or 0, max(result.bandwidth_hz / 2, 1000)
+            return any(low - reach <= freq_hz <= high + reach for low, high in ranges)
+
+        return meets(self._ranges) and not meets(self._ignored)
+
+    def _visit(self, chunks: Iterator[np.ndarray], step: Range, shift: float) -> None:
+        self._radio.tune(Tuning(center_freq_hz=(sum(step) / 2 + shift * self._rate_hz) / self._clock))
+        skip, left, results = int(self._settle_s * self._rate_hz), int(self._dwell_s * self._rate_hz), []
+        centre_hz = (self._radio.tuning.center_freq_hz or 0) * self._clock
+        time = datetime.now(UTC) + timedelta(seconds=self._settle_s)
+        self._engine.retune(Tuning(self._rate_hz * self._clock, centre_hz, time))
+        while left:
+            chunk = next(chunks)
+            samples, skip = chunk[skip : skip + left], max(skip - len(chunk), 0)
+            results += self._engine.push(samples)
+            left -= len(samples)
+        results = [
+            own
+            for own in results + self._engine.finish()
+            if self._counts(step, own.freq_hz or 0) and self._is_wanted(own)
+        ]
+        reached: dict[int, int] = {}  # how far each transmitter's time is counted
+        owners = {
+            id(own): self._owner(own)
+            for own in sorted(results, key=lambda own: -own.power_dbfs - 10 * math.log10(own.sample_count))
+        }
+        for result in sorted(results, key=lambda own: own.sample_start):
+            owner = owners[id(result)]
+            start = max(result.sample_start, reached.get(id(owner), 0))
+            owner.seconds_on += max(result.sample_stop - start, 0) / self._rate_hz
+            owner.first_heard = min(owner.first_heard, result.time or "")
+            reached[id(owner)] = max(start, result.sample_stop)
+        self._visits[step] += 1
+
+    def _owner(self, result: Result) -> Transmitter:
+        owner = min(self._transmitters, key=lambda own: own.gap_to(result), default=None)
+        if not owner or owner.gap_to(result) >= 1:
+            self._transmitters.append(owner := Transmitter(result.time or ""))
+        owner.add(result, self._rate_hz)
+        return owner
