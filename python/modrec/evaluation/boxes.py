@@ -37,6 +37,12 @@ class Rectangle(NamedTuple):
         )
 
 
+def is_faint(result: Result, shown_hz: float) -> bool:
+    """Tell whether a signal is too narrow and weak to see in a picture this wide. Most such are a receiver's spurs."""
+    share = result.bandwidth_hz / (shown_hz / 200)
+    return share < 1 and share * 10 ** (result.snr_db / 10) < 8
+
+
 def joined(results: Iterable[Result], gap: float) -> list[Box]:
     """Make one box of a track's results that have the same label and lie within `gap` samples."""
     done, growing = [], dict[int, Box]()

@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle as Patch
 
-from modrec.evaluation.boxes import Box, Rectangle, joined, label_places
+from modrec.evaluation.boxes import Box, Rectangle, is_faint, joined, label_places
 from modrec.frontend.waterfall import Waterfall, shades
 from modrec.io.outputs import whole
 from modrec.io.recording import Recording
@@ -53,6 +53,11 @@ def _panel(
     drawn = []
     for box in boxes[:_MOST_BOXES]:
         result, is_unknown = box.result, box.result.label == UNKNOWN
+        if is_faint(result, rate):
+            ends = [box.start / second, box.stop / second]
+            colour = colours_of(result.label, result.family)[0]
+            axes.plot([(centre + result.freq_offset_hz) / hertz] * 2, ends, color=colour, alpha=0.3, lw=0.7)
+            continue
         width = max(1.15 * result.bandwidth_hz, rate / 150)
         corner = (centre + result.freq_offset_hz - width / 2) / hertz, box.start / second
         style = {

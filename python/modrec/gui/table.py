@@ -4,6 +4,7 @@ from PyQt5.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt5.QtGui import QColor
 from PyQt5.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
+from modrec.evaluation.boxes import is_faint
 from modrec.gui.watch import Sight
 from modrec.records.colours import colours_of
 from modrec.records.units import figure_of, place_of
@@ -12,7 +13,7 @@ _COLUMNS = {"Mode": 90, "Sure": 46, "Frequency": 112, "Bandwidth": 84, "SNR": 52
 
 
 class SignalTable(QTableWidget):
-    """Lists the signals of the last three screenfuls, and the selected one, from the lowest frequency up."""
+    """Lists the signals of the last three screenfuls and the selected one, by frequency, with the faint last."""
 
     picked = pyqtSignal(int)
 
@@ -37,7 +38,7 @@ class SignalTable(QTableWidget):
             for signal in sight.signals
             if signal.result.sample_stop > sight.position - 3 * sight.span or signal.result.track == selected
         ]
-        results.sort(key=lambda result: result.freq_offset_hz)
+        results.sort(key=lambda result: (is_faint(result, sight.tuning.sample_rate_hz or 1), result.freq_offset_hz))
         tuning = sight.tuning
         with QSignalBlocker(self):
             self.setRowCount(len(results))

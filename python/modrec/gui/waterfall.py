@@ -7,7 +7,7 @@ import pyqtgraph
 from PyQt5.QtCore import QPointF, QRectF, Qt, pyqtSignal
 from PyQt5.QtGui import QColor, QFontMetrics, QPainter, QPen, QTransform
 
-from modrec.evaluation.boxes import Box, Rectangle, joined, label_places
+from modrec.evaluation.boxes import Box, Rectangle, is_faint, joined, label_places
 from modrec.frontend.waterfall import shades
 from modrec.gui.watch import NUM_ROWS, Sight
 from modrec.records.colours import colours_of
@@ -35,6 +35,7 @@ class _Overlay(pyqtgraph.GraphicsObject):
         self.drawn: list[tuple[Box, Rectangle]] = []  # in pixels
         self.labels: list[tuple[Box, Rectangle]] = []
         self.selected: int | None = None
+        self.unit_hz = 1.0
 
     def boundingRect(self) -> QRectF:
         return self.viewRect() or QRectF()
@@ -54,6 +55,10 @@ class _Overlay(pyqtgraph.GraphicsObject):
                     QColor(colours_of(result.label, result.family)[0]),
                     2 + 2 * (result.track == self.selected),
                 )
+                if result.track != self.selected and is_faint(result, self.boundingRect().width() * self.unit_hz):
+                    colour.setAlpha(60)
+                    painter.fillRect(QRectF(pixels.center().x(), own.top, 1, own.bottom - own.top), colour)
+                    continue
                 painter.setPen(QPen(colour, width, Qt.DashLine if is_unknown else Qt.SolidLine))
                 painter.drawRect(_qt(own))
                 self.drawn.append((box, own))
@@ -112,6 +117,7 @@ class WaterfallView(pyqtgraph.PlotWidget):
             np.clip((sight.rows - low) * (_WHITE / (high - low)), 0, _WHITE).astype(np.uint8), levels=(0, 255)
         )
         self._image.setRect(whole)
+        self.overlay.unit_hz = unit
         self.overlay.boxes = [
             (
                 box,

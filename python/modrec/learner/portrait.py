@@ -40,5 +40,5 @@ def portrait(capture: Capture) -> Portrait:
     return Portrait(
         (offsets, 10 * np.log10(power / power.max())),
         (times, envelope / (envelope.max() + 1e-30)),
-        (times, np.angle(turns) / (2 * np.pi * each_s)),
+        (times, np.angle(turns) * (envelope > 0.3 * envelope.max()) / (2 * np.pi * each_s)),
     )
