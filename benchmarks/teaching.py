@@ -128,7 +128,7 @@ def systems(arguments, exemplars):
         with new_store(exemplars) as teacher:
             taught = several[first : first + 5]
             for system in taught:
-                taken = list(captures_in(open_recording(*files[system][0]), teacher.base, About(label=system)))
+                taken = list(captures_in(open_recording(*files[system][0]), teacher.casebook.base, About(label=system)))
                 print(f"{system}: {teach(teacher, [capture for capture, _ in taken]).text}")
             model = modrec.Model(device="cpu")
             for system, own in files.items():

@@ -35,7 +35,7 @@ def test_tags_override_the_parameters_from_their_own_sample(scene):
         tag(0, "rx_freq", pmt.from_double(100e6)),
         tag(0, "rx_time", noon),
     ]
-    tags += [tag(7, "other", pmt.PMT_T), tag(25_000, "rx_freq", pmt.from_double(200e6))]
+    tags += [tag(7, "hop", pmt.PMT_T), tag(25_000, "rx_freq", pmt.from_double(200e6))]
     results = run_to_end(classifier(1e6, 5e6), blocks.vector_source_c(scene.samples[:45_000], tags=tags))
     assert [(r.sample_start, round(r.freq_hz, -4), r.time) for r in results] == [
         (0, 99.93e6, "2026-01-01T12:00:00.250000Z"),

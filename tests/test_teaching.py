@@ -200,8 +200,30 @@ def test_consolidation_adapts_the_network_and_a_forgotten_label_stays_away():
     assert model.bundle.network_digest != teacher.line.base.network_digest
     assert "drop" not in model.bundle.manifest.labels
     assert labels_in(signal("4FSK", 1, framed=4), signal("QPSK", 1, framed=4), path="frames") == ["keep", "QPSK"]
-    teacher.rollback()
-    assert teacher.was_tried(teacher.to_consolidate())
+    assert "(forgot drop, adapted); version 2 is current" in teacher.rollback()
+
+
+def test_a_mode_that_would_spoil_an_old_one_waits_and_is_refused_if_adapting_cannot_help():
+    office = Office(Store.open(), "cpu", Consolidation(num_training=500, num_held=2000, num_taught=30, epochs=1))
+    teacher, twin = office.teacher("frames"), Capture(About(label="twin"), signal("GFSK", 0, framed=4))
+    teacher.ledger.add(twin)
+    teacher.absorb()
+    assert (teacher.ledger.outcome(twin.id).state, labels_in(twin.samples, path="frames")) == ("waiting", ["GFSK"])
+    office.consolidate(teacher)
+    outcome = teacher.ledger.outcome(twin.id)
+    assert (outcome.state, "turned down" in outcome.text, teacher.line.current()) == ("refused", True, 0)
+
+
+@pytest.mark.parametrize(
+    ("samples", "rate_hz"), [(np.ones(1), 1e6), (np.full(9000, 3e38), 1e-9), (np.zeros(9000), 1e15)]
+)
+def test_an_absurd_capture_does_not_hold_up_the_next(samples, rate_hz):
+    teacher = Office(Store.open()).teacher("wideband")
+    lessons = Capture(About(label="x", sample_rate_hz=rate_hz), samples), Capture(About(label="y"), signal("DTMF", 0))
+    for capture in lessons:
+        teacher.ledger.add(capture)
+    teacher.absorb()
+    assert [teacher.ledger.outcome(capture.id).state for capture in lessons] == ["refused", "live"]
 
 
 def test_a_network_that_forgets_is_turned_down_with_the_reason():

@@ -74,7 +74,7 @@ class capture_sink(Guarded, gr.sync_block):
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         samples = input_items[0]
-        for mark in arrived(self, samples, 0).marks:
+        for mark in arrived(self, samples, 0, only_retunes=True).marks:
             if (tuning := tuning_of(mark)) and not tuning.time:
                 before = self._order
                 self.change(**{key: value for key, value in vars(tuning).items() if value is not None})

@@ -76,7 +76,7 @@ class _Sink(Guarded, gr.sync_block):
         return True
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        chunk, is_stream = arrived(self, input_items[0], self._position), self._form == STREAM
+        chunk = arrived(self, input_items[0], self._position, only_retunes=(is_stream := self._form == STREAM))
         self._position, items, starts = chunk.stop, list[np.ndarray](), list[np.ndarray]()
 
         def flush() -> None:

@@ -30,10 +30,11 @@ def _mark(tag: Any, shift: int) -> Mark:
     return Mark(tag.offset + shift, key, value)
 
 
-def arrived(block: Any, items: np.ndarray, start: int) -> Chunk:
+def arrived(block: Any, items: np.ndarray, start: int, only_retunes: bool = False) -> Chunk:
     """Return a block's input, not copied, as a chunk that begins at `start`."""
     shift = start - block.nitems_read(0)
-    found = [_mark(tag, shift) for tag in block.get_tags_in_window(0, 0, len(items))]
+    tags = block.get_tags_in_window(0, 0, len(items))
+    found = [_mark(tag, shift) for tag in tags if not only_retunes or pmt.write_string(tag.key) in marks.RETUNES]
     return Chunk(start, items, sorted(found, key=lambda mark: mark.offset))
 
 

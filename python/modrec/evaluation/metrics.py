@@ -89,7 +89,7 @@ def metrics(predictions: Predictions) -> dict[str, Any]:
         }
         if key != marks.DOPPLER and len(levels) > 1:
             for level in (levels[0], levels[-1]):
-                confusion[f"modes at {key} {level:g}"] = _confusion(modes, answers, values == level)
+                confusion[f"modes at {level:g} dB"] = _confusion(modes, answers, values == level)
     forced = predictions.nearest
     return {
         "accuracy": rate(right),

@@ -19,6 +19,11 @@ NOMINAL_RATE_HZ = 250e3  # sets the hop and the intervals where the rate is unkn
 MIN_SAMPLES = 128  # anything shorter is a click
 
 
+def samples_in_a_second(rate_hz: float | None) -> int:
+    """A rate of 1 is the usual way to write that it is unknown."""
+    return int(rate_hz if rate_hz and rate_hz >= 100 else NOMINAL_RATE_HZ)
+
+
 @dataclass
 class Candidate:
     """A sighting that is measured only when asked, which must be while its window is valid."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PyQt5.QtWidgets import QDoubleSpinBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
-from modrec.frontend.wideband import NOMINAL_RATE_HZ
+from modrec.frontend.wideband import samples_in_a_second
 from modrec.gui.monitor import Monitor
 from modrec.gui.watch import SPAN_S, Watch
 from modrec.inference.model import Model
@@ -35,7 +35,7 @@ class Receiver(QWidget):
         self._wanted, self._gain_db = source.tuning, gain_db
         span_s, rate_hz = SPAN_S, source.tuning.sample_rate_hz
         if isinstance(source, Recording):
-            span_s = min(span_s, 1.02 * source.num_samples / (rate_hz or NOMINAL_RATE_HZ))
+            span_s = min(span_s, 1.02 * source.num_samples / samples_in_a_second(rate_hz))
         watch = Watch(rate_hz, source.tuning.center_freq_hz, model, span_s)
         self._worker = Worker(watch, lambda _: None, self._fail, "wait" if paced else "drop")
         self.monitor, column = Monitor(watch, address, lambda: self._worker.num_dropped), QVBoxLayout(self)
@@ -115,12 +115,12 @@ class Receiver(QWidget):
 
     def _feed(self) -> None:
         source, due = self._source, time.monotonic()
-        rate_hz = source.tuning.sample_rate_hz or NOMINAL_RATE_HZ
+        rate_hz = samples_in_a_second(source.tuning.sample_rate_hz)
         try:
             with closing(source.read() if isinstance(source, Recording) else self._from_radio(source)) as items:  # type: ignore[type-var]
                 for item in items:
                     if isinstance(item, Tuning):
-                        rate_hz = item.sample_rate_hz or rate_hz
+                        rate_hz = samples_in_a_second(item.sample_rate_hz or rate_hz)
                         self._worker.retune(item)
                         continue
                     for part in np.array_split(item, 1 + int(20 * len(item) / rate_hz)):

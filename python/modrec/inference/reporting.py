@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from modrec.frontend.wideband import NOMINAL_RATE_HZ
+from modrec.frontend.wideband import samples_in_a_second
 from modrec.inference.framing import FrameVerdicts
 from modrec.inference.tracks import Verdict
 from modrec.records.result import Result
@@ -20,12 +20,8 @@ class Reporter:
 
     def __init__(self, tuning: Tuning) -> None:
         self._tuning, self._rate = tuning, tuning.sample_rate_hz or 1.0
+        self.second = samples_in_a_second(tuning.sample_rate_hz)
         self._clock: list[tuple[int, datetime]] = []  # the times of some samples
-
-    @property
-    def second(self) -> int:
-        """The samples in a second. A rate of 1 is the usual way to write that it is unknown."""
-        return int(self._rate if self._rate >= 100 else NOMINAL_RATE_HZ)
 
     def set_time(self, position: int, time: datetime) -> None:
         self._clock = [*self._clock[-4095:], (position, time)]

@@ -4,8 +4,11 @@ It starts from the base each time, so errors do not add up and a forgotten label
 """
 
 import logging
+import multiprocessing
 import os
+import threading
 from collections.abc import Callable, Mapping
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +17,7 @@ from pydantic import PositiveInt
 
 from modrec.datasets.examples import Examples
 from modrec.inference.runtimes import choose_device
-from modrec.learner.capture import About, Capture
-from modrec.learner.study import study
+from modrec.learner.capture import About
 from modrec.learner.teacher import Teacher
 from modrec.models.bundle import Bundle, head_files, network_files, save_bundle
 from modrec.models.head import fit_head
@@ -36,7 +38,7 @@ class Consolidation(Method):
 
     num_training: PositiveInt = 40_000
     num_held: PositiveInt = 12_000
-    num_taught: PositiveInt = 400
+    num_taught: PositiveInt = 800
     epochs: PositiveInt = 2
     batch_size: int = 128
     learning_rate: float = 1e-3
@@ -66,9 +68,8 @@ def consolidate(
     labels, new = list(dict.fromkeys([*about.labels, *(own.label for own in captures.values())])), []
     for capture_id, own in captures.items():
         count = -(-settings.num_taught // sum(other.label == own.label for other in captures.values()))
-        studied = study(Capture.load(teacher.ledger.folder(capture_id)), teacher.base, teacher.wideband, count)
+        studied = teacher.casebook.study(capture_id, count)
         new.append(studied.examples[torch.from_numpy(~studied.is_held)].relabelled([labels.index(own.label)]))
-        on_progress(0)
     network = adapted(base, old, Examples.joined(new), settings, choose_device(device), on_progress=on_progress).cpu()
     if about.form == STREAM:
         network.half().float()  # as it will be stored
@@ -90,22 +91,21 @@ def consolidate(
     return save_bundle(output, "adapted", about, {"forgotten": shares[0] - shares[1]}, files)
 
 
+def _end_with(parent: BaseProcess) -> None:
+    parent.join()
+    os._exit(1)
+
+
 def in_background(
     line: Line, captures: Mapping[str, About], folder: Path, device: str, settings: Consolidation | None
 ) -> None:
     """The body of a child process, which uses only idle time and ends with its parent."""
-    parent = os.getppid()
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     os.nice(19)
     torch.set_num_threads(1)
     logging.disable(logging.INFO)
     try:
-        consolidate(
-            Teacher(line),
-            captures,
-            folder / CANDIDATE,
-            device,
-            settings,
-            lambda _: os.getppid() == parent or os._exit(1),
-        )
+        consolidate(Teacher(line), captures, folder / CANDIDATE, device, settings)
     except (ModrecError, OSError) as error:
         (folder / FAILURE).write_text(str(error), "utf-8")

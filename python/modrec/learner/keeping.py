@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from modrec.frontend.wideband import NOMINAL_RATE_HZ
+from modrec.frontend.wideband import samples_in_a_second
 from modrec.inference.hearing import Spot
 from modrec.learner.capture import About, Capture
 from modrec.learner.taking import MOST_READ, capture_of, spot_of
@@ -44,7 +44,7 @@ class Keeper:
         if self._recent and position != self._recent[-1][0] + len(self._recent[-1][1]):
             self._recent.clear()
         self._recent.append((position, samples))
-        most = min(RECENT_S * (tuning.sample_rate_hz or NOMINAL_RATE_HZ), MOST_READ)
+        most = min(RECENT_S * samples_in_a_second(tuning.sample_rate_hz), MOST_READ)
         while len(self._recent) > 1 and position - self._recent[1][0] > most:
             self._recent.popleft()
 

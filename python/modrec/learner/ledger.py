@@ -67,7 +67,7 @@ class Ledger:
         note = self.note(capture_id)
         if is_retired:
             return note or Outcome(state="retired")
-        if lessons and capture_id in (*lessons.captures, *lessons.deferred):
+        if lessons and capture_id in lessons.taken:
             return Outcome(
                 state="live" if capture_id in lessons.captures else "waiting", text=note.text if note else ""
             )

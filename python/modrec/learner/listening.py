@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from modrec.frontend.wideband import NOMINAL_RATE_HZ
+from modrec.frontend.wideband import samples_in_a_second
 from modrec.inference.engine import Engine
 from modrec.inference.model import Model
 from modrec.learner.keeping import Keeper, Signal
@@ -28,7 +28,7 @@ class Listener(Keeper):
             item, tuning = next(self._items, None), engine.tuning
             if isinstance(item, np.ndarray):
                 self.add_samples(engine.position, item, tuning)
-                heard_s += len(item) / (tuning.sample_rate_hz or NOMINAL_RATE_HZ)
+                heard_s += len(item) / samples_in_a_second(tuning.sample_rate_hz)
             self.has_ended = item is None
             for result in (
                 engine.finish()

@@ -1,4 +1,4 @@
-"""Fits a head, or a set of systems, to what was taught, and tries it on examples that it was not fitted to."""
+"""Fits a head, or a set of systems, to what was taught."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +14,7 @@ from modrec.models.systems import Systems, Traits
 from modrec.records.labels import NOISE, UNKNOWN, family_of
 
 Taught = Mapping[str, Sequence[Studied]]  # each label's captures
+FOR_TRIAL = np.s_[4::5]  # of the embeddings of the base model's labels
 _ROWS_EACH = 450  # embeddings that stand for a taught mode
 
 
@@ -35,22 +36,7 @@ class Fitted:
     targets: np.ndarray
 
 
-@dataclass(frozen=True)
-class Trial:
-    """Shares of held-out examples.
-
-    Attributes:
-        named: For each taught mode, its own that it gets.
-        taken: For each taught mode, the base model's that were right and that it takes away.
-        worst: For each taught mode, the label that it takes most of, and how much.
-    """
-
-    named: dict[str, float]
-    taken: dict[str, float]
-    worst: dict[str, tuple[str, float]]
-
-
-def _rows(studies: Sequence[Studied], footing: Footing, held: bool | None) -> np.ndarray:
+def embeddings_of(studies: Sequence[Studied], footing: Footing, held: bool | None) -> np.ndarray:
     """Return the embeddings of the held-out examples, of the others, or with None of all."""
     return np.concatenate(
         [own.embeddings(footing.model)[slice(None) if held is None else own.is_held == held] for own in studies]
@@ -62,17 +48,17 @@ def fit_modes(footing: Footing, modes: Taught, weights: Mapping[str, float], for
     base, rng = footing.base, np.random.default_rng(0)
     embeddings, targets = footing.embeddings.astype(np.float32), footing.targets
     if for_trial:
-        embeddings, targets = (np.delete(column, np.s_[4::5], 0) for column in (embeddings, targets))
+        embeddings, targets = (np.delete(column, FOR_TRIAL, 0) for column in (embeddings, targets))
     is_mode = ~np.isin(np.array(base.labels)[targets], (NOISE, UNKNOWN))
     means = np.stack([embeddings[targets == target].mean(0) for target in range(len(base.labels))])
     scatter = (embeddings - means[targets])[is_mode]
     labels, families = list(dict.fromkeys([*base.labels, *modes])), dict(base.families)
     columns = [(embeddings, targets, np.ones(len(targets)))]
     for label, studies in modes.items():
-        own = _rows(studies, footing, False if for_trial else None)
+        own = embeddings_of(studies, footing, False if for_trial else None)
         rows = own[rng.permutation(max(len(own), _ROWS_EACH))[:_ROWS_EACH] % len(own)]
         rows = rows + rng.random((_ROWS_EACH, 1), np.float32) ** 0.5 * rng.choice(scatter, _ROWS_EACH)
-        columns.append((rows, np.full(_ROWS_EACH, labels.index(label)), np.full(_ROWS_EACH, weights[label])))
+        columns.append((rows, np.full(_ROWS_EACH, labels.index(label)), np.full(_ROWS_EACH, weights.get(label, 1.0))))
         agreed = {study.family for study in studies}
         families.setdefault(label, (agreed.pop() if len(agreed) == 1 else None) or family_of(label))
     embeddings, targets, row_weights = map(np.concatenate, zip(*columns, strict=True))
@@ -82,38 +68,6 @@ def fit_modes(footing: Footing, modes: Taught, weights: Mapping[str, float], for
     )
     about = base.model_copy(update={"labels": labels, "families": families, "taught": [*base.taught, *modes]})
     return Fitted(about, head, embeddings, targets)
-
-
-def try_modes(footing: Footing, modes: Taught, weights: Mapping[str, float]) -> Trial:
-    fitted, labels = fit_modes(footing, modes, weights, for_trial=True), np.array(footing.base.labels, object)
-    decider = Decider(fitted.head, fitted.about)
-    decided, truth = decider.decide_many(footing.embeddings[4::5].astype(np.float32)), labels[footing.targets[4::5]]
-    was_right = (labels[decided.probabilities[:, : len(labels)].argmax(1)] == truth) & ~np.isin(truth, (NOISE, UNKNOWN))
-    answers = {label: decided.label[(truth == label) & was_right] for label in np.unique(truth[was_right])}
-    for label, studies in modes.items():
-        held = _rows(studies, footing, True)
-        answers[label] = decider.decide_many(held if len(held) else _rows(studies, footing, None)).label
-    return Trial(
-        {label: float(np.mean(answers[label] == label)) for label in modes},
-        {
-            label: float(
-                np.mean(((decided.label == label) & was_right & (truth != label))[~np.isin(truth, (NOISE, UNKNOWN))])
-            )
-            for label in modes
-        },
-        {
-            label: max(
-                (
-                    (other, float(np.mean(said == label)))
-                    for other, said in answers.items()
-                    if other != label and len(said) > 3
-                ),
-                key=lambda pair: pair[1],
-                default=("", 0.0),
-            )
-            for label in modes
-        },
-    )
 
 
 def traits_of(study: Studied, model: Loaded, decider: Decider) -> tuple[Traits, np.ndarray]:

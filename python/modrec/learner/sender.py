@@ -52,6 +52,8 @@ class Sender:
     def _call(self, request: Request, data: bytes) -> Reply:
         if self._closing.is_set() and request.op != "capture":
             raise _Closed
+        if request.op == "outcomes" and not self._ids.empty():  # a lesson may wait for minutes, and the next must not
+            self._outbox.flush(self._call)
         return self._address.call(request, data, patience_s=10)
 
     def _run(self) -> None:

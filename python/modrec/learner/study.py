@@ -16,7 +16,7 @@ from modrec.frontend.analytic import Analytic
 from modrec.frontend.band import Band
 from modrec.frontend.imager import ImagerSettings, to_images
 from modrec.frontend.inputs import input_shapes, network_inputs
-from modrec.frontend.wideband import NOMINAL_RATE_HZ
+from modrec.frontend.wideband import samples_in_a_second
 from modrec.inference.hearing import HELD_OUT, examples_seen, heard, heard_again, noisier, strongest
 from modrec.inference.model import Loaded, Model
 from modrec.inference.observations import Observation
@@ -96,7 +96,7 @@ def _firm(answers: np.ndarray, confidences: np.ndarray) -> str | None:
 def study(capture: Capture, base: Model, wideband: Model, num_variants: int = 16) -> Studied:
     """The wideband model finds the signal, also for a frame model. A capture with none is refused."""
     about, samples = capture.about, capture.samples
-    rate_hz, rng = about.sample_rate_hz or NOMINAL_RATE_HZ, np.random.default_rng(int(capture.id[:16], 16))
+    rate_hz, rng = samples_in_a_second(about.sample_rate_hz), np.random.default_rng(int(capture.id[:16], 16))
     band = about.band and Band(sum(about.band) / 2, about.band[1] - about.band[0])
     track = [verdict.observation for verdict in strongest(heard(wideband, samples, rate_hz), band, len(samples))]
     # A false alarm does not come back when the same samples are cut differently, or given a little more noise.
@@ -111,7 +111,7 @@ def study(capture: Capture, base: Model, wideband: Model, num_variants: int = 16
         pairs = [(track[index], False) for index in rng.permutation(len(track))[:_MOST_BURSTS]]
         pairs += [(seen, held) for seen, held in again if seen]
         examples, is_held = examples_seen([seen for seen, _ in pairs], 0), np.array([held for _, held in pairs])
-        traits = Traits.joined([seen.traits(int(rate_hz)) for seen, _ in pairs])
+        traits = Traits.joined([seen.traits(rate_hz) for seen, _ in pairs])
     else:
         examples, is_held = _frames(base, samples, track, _FRAMES_EACH * num_variants, rng)
     decided = base.loaded.decider.decide_many(Studied(examples, is_held, None, None, None).embeddings(base.loaded))

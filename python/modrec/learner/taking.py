@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from modrec.frontend.band import Band, wrap
-from modrec.frontend.wideband import NOMINAL_RATE_HZ
+from modrec.frontend.wideband import samples_in_a_second
 from modrec.inference.api import stream_results
 from modrec.inference.hearing import Spot, strongest_track
 from modrec.inference.model import Model
@@ -49,7 +49,7 @@ def captured(samples: np.ndarray, tuning: Tuning, band: Band | None, about: Abou
         shift = middle / (kept * factor)
         band = Band(wrap(band.centre - shift) * factor, band.width * factor)
         centre_hz = centre_hz + shift * rate_hz if centre_hz and rate_hz else None
-        rate_hz = (rate_hz or NOMINAL_RATE_HZ) / factor
+        rate_hz = samples_in_a_second(rate_hz) / factor
     edges = band and (max(band.centre - band.width / 2, -1), min(band.centre + band.width / 2, 1))
     about = about.changed(sample_rate_hz=rate_hz, center_freq_hz=centre_hz, band=edges, real=is_real)
     return Capture(about, samples[:MOST_SAMPLES].astype(np.float32 if is_real else np.complex64))

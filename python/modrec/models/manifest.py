@@ -18,7 +18,7 @@ class Lessons(BaseModel):
     """What a version in a store was taught, and from which captures.
 
     Attributes:
-        previous: The version that was current before it.
+        previous: The version that a rollback returns to.
         weights: How much each taught mode counts in the head.
         captures: The ids of those that it has learnt.
         deferred: Those that it cannot learn until the network is adapted.
@@ -28,16 +28,20 @@ class Lessons(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    number: int
-    previous: int
-    change: str
-    time: str
+    number: int = 0
+    previous: int = 0
+    change: str = ""
+    time: str = ""
     kinds: dict[str, Literal["mode", "system"]] = {}
     weights: dict[str, float] = {}
     captures: list[str] = []
     deferred: list[str] = []
     consolidated: list[str] = []
-    num_own: int
+    num_own: int | None = None
+
+    @property
+    def taken(self) -> set[str]:
+        return {*self.captures, *self.deferred}
 
 
 class Description(BaseModel):

@@ -57,8 +57,8 @@ class Store:
     def prepare(self) -> None:
         """With the lock held, note the format and clear away what a killed writer left half done."""
         for name in self.line_names():
-            for path in (self.path / name).glob(f"*/*{PARTIAL}"):
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+            for path in sorted((self.path / name).rglob(f"*{PARTIAL}")):
+                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
         if not (note := self.path / "store.json").exists():
             with whole(note) as partial:
                 partial.write_text(json.dumps({"format_version": FORMAT_VERSION}))
@@ -118,8 +118,12 @@ class Line:
 
     def needs_rebuilding(self) -> bool:
         """Tell whether its lessons were given to an earlier shipped model, and not yet to this one."""
-        has_others = any(self.path.glob("*/current"))
-        return has_others and not (self.versions / "current").exists() and any(self.path.glob("captures/*"))
+        has_others = any(path.parent != self.versions for path in self.path.glob("*/current"))
+        return has_others and not (self.versions / "rebuilt").exists() and any(self.path.glob("captures/*"))
+
+    def mark_rebuilt(self) -> None:
+        if self.versions.exists():
+            (self.versions / "rebuilt").touch()
 
     def create(self) -> None:
         """Make its folders. A user's own model is copied in, so that the captures outlive its folder."""

@@ -14,7 +14,7 @@ from modrec.datasets.examples import Examples
 from modrec.datasets.packing import bytes_each
 from modrec.datasets.splits import split
 from modrec.frontend.band import Band
-from modrec.frontend.wideband import NOMINAL_RATE_HZ
+from modrec.frontend.wideband import samples_in_a_second
 from modrec.inference.hearing import examples_seen, heard, heard_again, strongest
 from modrec.inference.model import Model
 from modrec.inference.observations import Observation
@@ -84,7 +84,7 @@ def _heard_in(folder: Path, parent: Bundle, seed: int) -> tuple[list[str], Memor
             samples = recording.samples(
                 start, min(note.sample_start - start + note.sample_count + margin, _MOST_SAMPLES)
             )
-            rate_hz = recording.tuning.sample_rate_hz or NOMINAL_RATE_HZ
+            rate_hz = samples_in_a_second(recording.tuning.sample_rate_hz)
             inside = [
                 verdict
                 for verdict in heard(model, samples, rate_hz)

@@ -58,9 +58,11 @@ def started(
         except OSError as error:
             raise ModrecError(f"cannot make the folder {folder}: {error.strerror}") from error
         (folder / "lock").touch()
+        is_done = False
         try:
             yield Run(output, folder, own, on_progress)
+            is_done = True
         finally:
-            holds_no_training = not any(path.suffix in (".pt", ".h5") for path in folder.glob("*"))
-            if not work and processes.rank() == 0 and (output.exists() or holds_no_training):
+            holds_work = any(path.suffix in (".pt", ".h5") for path in folder.glob("*"))
+            if not work and processes.rank() == 0 and (is_done or not holds_work):
                 shutil.rmtree(folder)
