@@ -73,7 +73,7 @@ class Receiver(QWidget):
             (tuning.sample_rate_hz or 0) / 1e6,
             decimals=6,
             minimum=0.01,
-            maximum=20 if self._is_paced else 250,
+            maximum=250,
             singleStep=0.2,
             suffix=" MS/s",
         )

@@ -13,6 +13,8 @@ from modrec.inference.decisions import Decisions
 from modrec.inference.model import Model
 from modrec.records.marks import Chunk
 
+_BATCH = 1 << 16  # samples worked on at once, which keeps the memory small and in the cache
+
 
 @dataclass(frozen=True)
 class FrameVerdicts:
@@ -32,20 +34,23 @@ class FrameStretch:
 
     def push(self, samples: np.ndarray) -> list[FrameVerdicts]:
         samples = samples.astype(np.float32 if samples.dtype.kind == "f" else np.complex64, copy=False)
-        return self._sliced(self._analytic.push(samples) if self._analytic else samples)
+        parts = (samples[first : first + _BATCH] for first in range(0, len(samples), _BATCH))
+        return [own for part in parts for own in self._sliced(self._analytic.push(part) if self._analytic else part)]
 
     def finish(self) -> list[FrameVerdicts]:
         return self._sliced(self._analytic.finish()) if self._analytic else []
 
     def judge(self, items: np.ndarray, starts: np.ndarray) -> list[FrameVerdicts]:
         """Take frames or images that are already cut."""
-        if not len(items):
-            return []
+        count = max(_BATCH // self._model.form.size, 1)
+        return [self._judged(items[first:][:count], starts[first:][:count]) for first in range(0, len(items), count)]
+
+    def _judged(self, items: np.ndarray, starts: np.ndarray) -> FrameVerdicts:
         items, form = _finite(items), self._model.form
         measured = measure_frames(as_signal(items, form))
         if form.kind == "images":
             measured = measured._replace(centre=measured.centre - self._model.bundle.manifest.carrier)
-        return [FrameVerdicts(self._track, starts, self._model.decide(items), measured)]
+        return FrameVerdicts(self._track, starts, self._model.decide(items), measured)
 
     def _sliced(self, samples: np.ndarray) -> list[FrameVerdicts]:
         chunk, form = self._slicer.push(Chunk(self._count, samples)), self._model.form

@@ -1,6 +1,6 @@
 """What the classifier says about one burst, or about up to a second of a lasting signal."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from modrec.records.units import with_prefix
@@ -31,7 +31,7 @@ class Result:
         return self.sample_start + self.sample_count
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
     def __str__(self) -> str:
         place = (

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from modrec.records.errors import ModrecError
 from modrec.records.tuning import Tuning
 from modrec.signals.scenes import Emitter, render
 
@@ -34,19 +35,25 @@ STATIONS = (
 )
 
 
+def _checked(tuning: Tuning) -> Tuning:
+    if not 1e4 <= (tuning.sample_rate_hz or 0) <= 1e7:
+        raise ModrecError(f"the rate is {tuning.sample_rate_hz:g}; the simulated radio takes 10k to 10M")
+    return tuning
+
+
 class SimulatedRadio:
     """Like most real ones, it obeys a retune `late_s` later, and does not say when. Its clock is `ppm` fast."""
 
     def __init__(
         self, tuning: Tuning, stations: Sequence[Emitter] = STATIONS, late_s: float = 0.06, ppm: float = 0
     ) -> None:
-        self.tuning = Tuning(1e6, 433.92e6).overridden(tuning)
+        self.tuning = _checked(Tuning(1e6, 433.92e6).overridden(tuning))
         self._stations, self._late_s, self._ppm, self._gain = stations, late_s, ppm, np.float32(1)
         self._loop = lru_cache(2)(self._render)
         self._heard, self._due_s, self._now_s = self.tuning, 0.0, 0.0
 
     def tune(self, tuning: Tuning) -> None:
-        self.tuning, self._due_s = self.tuning.overridden(tuning), self._now_s + self._late_s
+        self.tuning, self._due_s = _checked(self.tuning.overridden(tuning)), self._now_s + self._late_s
 
     def set_gain(self, gain_db: float | None) -> None:
         self._gain = np.float32(10 ** (((30 if gain_db is None else gain_db) - 30) / 20))
