@@ -109,9 +109,9 @@ def kills(arguments):
                     serve(address.store, on_ready=lambda _, writer=writer: os.write(writer, b"!"))
                     os._exit(1)
                 os.read(ready, 1)
-                (timer := threading.Timer(rng.uniform(0, 1.2), os.kill, (child, signal.SIGKILL))).start()
+                (timer := threading.Timer(rng.uniform(0, 2.5), os.kill, (child, signal.SIGKILL))).start()
                 with suppress(Away):
-                    for _ in range(2):
+                    for _ in range(rng.integers(2)):
                         capture = Capture(About(label="keypad"), np.roll(base, next(counts)))
                         acknowledged.add(
                             address.call(Request(op="capture", about=capture.about), capture.data, 0.3)[0]["id"]

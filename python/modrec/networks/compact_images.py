@@ -55,6 +55,16 @@ def _described(i: Tensor, q: Tensor) -> list[Tensor]:
     return [*features, level, *map(_waves, (2 * level, 4.5 * level * level, centre[0] / peak, centre[1] / peak))]
 
 
+def _coherent(i: Tensor, q: Tensor) -> list[Tensor]:
+    """Return features that pay off in deep noise, where the timing and the phase are known.
+
+    They keep the frame's own scale. FSK of index 0.5 turns by an odd number of quarters each symbol, which is undone.
+    """
+    is_odd = (torch.arange(i.shape[1], device=i.device) % 2 == 1)[:, None]
+    along = torch.where(is_odd, q, i)[..., 1:]
+    return [(3 * part).tanh() for part in (i[..., :1], q[..., :1], along, along.abs())]
+
+
 class _Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -110,7 +120,8 @@ class CompactImages(nn.Module):
         windows = steps.unfold(2, _STEPS, _STEPS // timings)[:, :, : self._num_symbols * timings]
         found = (windows.transpose(1, 2).flatten(2) @ self.correlators).unflatten(1, (self._num_symbols, timings))
         if self._aligned:
-            return torch.cat(_described(*found[:, :, 0].chunk(2, 2)), 2)
+            i, q = found[:, :, 0].chunk(2, 2)
+            return torch.cat([*_described(i, q), *_coherent(i[..., : len(_TONES)], q[..., : len(_TONES)])], 2)
 
         # At the right timing, one tone holds the most of each symbol.
         i, q = found.chunk(2, 3)

@@ -52,7 +52,7 @@ class CurriculumStudy(StudyRecipe):
         return contest, (method, training, self._scored(seed, method))
 
     def _scored(self, seed: int, method: Contestant) -> dict[str, DatasetRecipe]:
-        tenth = max(0.1 * method.share, _LEAST_SCORED / self.scale)
+        tenth = max(0.1 * min(method.share, 1), _LEAST_SCORED / self.scale)
 
         def under(share: float, purpose: int, **channel: Any) -> DatasetRecipe:
             return self.sized(tenth * share, seed, purpose, channel=self.dataset.channel | channel)
