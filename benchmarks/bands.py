@@ -104,3 +104,33 @@ def eight_signals(seed, size):
     )
     emitters = [Emitter(label, 2.2e6 * (number - 3.5), 1e3 * khz, 22) for number, (label, khz) in enumerate(plan)]
     return render(emitters, size, WIDE_RATE_HZ, seed)
+
+
+def carriers(seed, count, size, rate_hz=WIDE_RATE_HZ):
+    """Return `count` lasting signals, each a thousandth to a 400th of the rate wide, spread over the band."""
+    rng, modes = np.random.default_rng([seed, 7]), ("BPSK", "QPSK", "8PSK", "16QAM", "GFSK", "4FSK", "2FSK", "PI4DQPSK")
+    places = 0.9 * rate_hz * ((np.arange(count) + rng.uniform(0.3, 0.7, count)) / count - 0.5)
+    emitters = [
+        Emitter(modes[number % 8], place, rate_hz * log_uniform(rng, 1e-3, 2.5e-3), rng.uniform(18, 28))
+        for number, place in enumerate(places)
+    ]
+    return render(emitters, size, rate_hz, seed)
+
+
+def bursts(seed, per_second, seconds, rate_hz, widths_hz=(40e3, 120e3), length_s=5e-3):
+    """Return short bursts at random times, in channels that are each silent for a while between them."""
+    rng, modes = np.random.default_rng([seed, 8]), ("BPSK", "QPSK", "GFSK", "2FSK", "4FSK", "16QAM")
+    size, length, count = int(seconds * rate_hz), int(length_s * rate_hz), int(per_second * seconds)
+    num_channels = int(0.9 * rate_hz / (2.5 * widths_hz[1]))
+    order, starts = rng.permutation(num_channels), np.arange(count) + rng.uniform(0.1, 0.9, count)
+    emitters = [
+        Emitter(
+            modes[rng.integers(len(modes))],
+            0.9 * rate_hz * ((order[number % num_channels] + 0.3) / num_channels - 0.5),
+            log_uniform(rng, *widths_hz),
+            rng.uniform(18, 28),
+            [(int(start / count * (size - length)), length)],
+        )
+        for number, start in enumerate(starts)
+    ]
+    return render(emitters, size, rate_hz, seed)
