@@ -23,7 +23,7 @@ def _as_keras_starts(network):
 
 
 class PetCgdnn(nn.Module):
-    """Zhang, Luo, Xu and Luo, IEEE Communications Letters 25(10), 2021: a learnt phase turn, two convolutions, a GRU."""
+    """Zhang, Luo, Xu and Luo, IEEE Communications Letters 25(10), 2021: a learnt turn, two convolutions, a GRU."""
 
     PUBLISHED = 71_871
 

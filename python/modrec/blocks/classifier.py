@@ -26,7 +26,7 @@ from modrec.records.result import Result
 from modrec.records.routed import Routed
 from modrec.records.tuning import Tuning
 
-_BUFFER_SAMPLES = 1 << 17
+_BUFFER_SAMPLES = 1 << 18
 
 
 class _Publisher(Guarded, gr.basic_block):
@@ -171,6 +171,14 @@ class modulation_classifier(gr.hier_block2):
     def error(self) -> Exception | None:
         """What ended the block early, if anything did."""
         return self._sink.error
+
+    @property
+    def num_samples(self) -> int:
+        return self._sink.worker.num_samples
+
+    @property
+    def num_processed(self) -> int:
+        return self._sink.worker.num_processed
 
     @property
     def num_dropped(self) -> int:

@@ -2,6 +2,8 @@
 
 from dataclasses import fields
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -32,13 +34,26 @@ _BY_TYPE: dict[Any, Any] = {str: _TEXT, int: _WHOLE, str | None: _BYTES}
 _FIELDS: list[tuple[Any, ...]] = [
     (field.name, pmt.intern(field.name), *_BY_TYPE.get(field.type, _REAL)) for field in fields(Result)
 ]
+_STEADY = ("label", "family", "track", "sample_count", "bandwidth_hz", "symbol_rate_hz", "model")
+_steady_values = attrgetter(*_STEADY)
+_VARYING = [field for field in _FIELDS if field[0] not in _STEADY]
+
+
+@lru_cache(4096)
+def _steady_part(values: tuple[Any, ...]) -> Any:
+    """A dictionary is a list that cannot be changed, so the messages of many frames can share this end of it."""
+    message, named = pmt.make_dict(), dict(zip(_STEADY, values, strict=True))
+    for name, key, pack, _ in _FIELDS:
+        if name in named:
+            message = pmt.acons(key, pmt.PMT_NIL if named[name] is None else pack(named[name]), message)
+    return message
 
 
 def to_message(result: Result) -> Any:
-    message = pmt.make_dict()
-    for name, key, pack, _ in _FIELDS:
-        value = getattr(result, name)
-        message = pmt.acons(key, pmt.PMT_NIL if value is None else pack(value), message)
+    message, values, add, null = _steady_part(_steady_values(result)), vars(result), pmt.acons, pmt.PMT_NIL
+    for name, key, pack, _ in _VARYING:
+        value = values[name]
+        message = add(key, null if value is None else pack(value), message)
     return message
 
 

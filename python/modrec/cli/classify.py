@@ -1,7 +1,10 @@
 """What `modrec classify` prints."""
 
 import json
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,11 +14,13 @@ from modrec.cli.progress import progress_bar
 from modrec.cli.tables import print_summary
 from modrec.evaluation.summary import Summary
 from modrec.io.annotating import Annotator
-from modrec.io.opening import open_recording
+from modrec.io.opening import open_pipe, open_recording
 from modrec.io.outputs import refuse_existing
+from modrec.io.pipe import Pipe, is_pipe
 from modrec.io.recording import Recording
 from modrec.records.errors import ModrecError
 from modrec.records.result import Result
+from modrec.records.tuning import Tuning
 
 if TYPE_CHECKING:
     from modrec.inference.model import Model
@@ -32,8 +37,7 @@ class Outputs:
 def classify_files(
     files: list[str],
     sample_format: str | None,
-    rate_hz: float | None,
-    center_hz: float | None,
+    given: Tuning,
     model_path: str | None,
     device: str,
     outputs: Outputs,
@@ -60,9 +64,8 @@ def classify_files(
 
     for file in files:
         try:
-            recording = open_recording(file, sample_format, rate_hz, center_hz)
-            annotator = Annotator(Path(file), recording) if outputs.annotate else None
-        except ModrecError as error:
+            recording, annotator = _opened(file, sample_format, given, outputs)
+        except (ModrecError, OSError) as error:
             fail(file, error)
             continue
         loaded = model()
@@ -70,7 +73,7 @@ def classify_files(
             results = _classify(file, recording, loaded, outputs.as_json, keeps=bool(annotator or outputs.plot))
             if annotator:
                 annotator.write(results)
-            if outputs.plot:
+            if outputs.plot and isinstance(recording, Recording):
                 from modrec.evaluation.spectrogram import plot_recording
 
                 plot_recording(outputs.plot, recording, results, Path(file).name, outputs.overwrite)
@@ -81,12 +84,40 @@ def classify_files(
     return not failures
 
 
-def _classify(file: str, recording: Recording, model: "Model", as_json: bool, keeps: bool) -> list[Result]:
+def _opened(
+    file: str, sample_format: str | None, given: Tuning, outputs: Outputs
+) -> tuple[Recording | Pipe, Annotator | None]:
+    if not is_pipe(file):
+        recording = open_recording(file, sample_format, given.sample_rate_hz, given.center_freq_hz)
+        return recording, Annotator(Path(file), recording) if outputs.annotate else None
+    if outputs.annotate or outputs.plot:
+        raise ModrecError("a pipe cannot be annotated or plotted; save it to a file")
+    return open_pipe(file, sample_format, given), None
+
+
+@contextmanager
+def _ended_by_interrupt(pipe: Pipe) -> Iterator[None]:
+    """A radio's stream has no other end, and what was heard must still be printed. A second Ctrl-C quits."""
+
+    def end(*_: object) -> None:
+        pipe.is_ended = True
+        signal.signal(signal.SIGINT, before)
+
+    before = signal.signal(signal.SIGINT, end)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _classify(file: str, recording: Recording | Pipe, model: "Model", as_json: bool, keeps: bool) -> list[Result]:
     from modrec.inference.api import stream_results
 
     summary, kept = Summary(), []
-    with progress_bar(Path(file).name, hidden=as_json and sys.stdout.isatty()) as show:
-        for result in stream_results(recording, model, lambda done: show(done / recording.num_samples)):
+    hidden = isinstance(recording, Pipe) or (as_json and sys.stdout.isatty())
+    ending = _ended_by_interrupt(recording) if isinstance(recording, Pipe) else nullcontext()
+    with progress_bar(Path(file).name, hidden) as show, ending:
+        for result in stream_results(recording, model, lambda done: show(done / max(recording.num_samples, 1))):
             kept += [result] * keeps
             if as_json:
                 print(json.dumps({"file": file, **result.as_dict()}), flush=True)

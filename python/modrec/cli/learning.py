@@ -22,7 +22,6 @@ from modrec.cli.options import (
     Rate,
     SampleFormat,
     hertz,
-    plain_errors,
 )
 from modrec.records.errors import ModrecError
 
@@ -80,22 +79,21 @@ def teach(
     from modrec.models.bundle import SHIPPED
     from modrec.records.forms import STREAM
 
-    with plain_errors():
-        about, (address, line) = (
-            About.of(label=label, kind=kind, force=force, time=time.time()),
-            _opened(model, learner, key),
-        )
-        is_wideband, captures = line.base.manifest.form == STREAM, []
-        wideband = Model(line.base.path if is_wideband else SHIPPED / "wideband", device, pinned=0)
-        for file in files:
-            try:
-                recording = open_recording(file, sample_format, hertz(rate), hertz(center))
-                for capture, what in captures_in(recording, wideband, about, hertz(freq), is_wideband):
-                    print(f"{file}: took {what}")
-                    captures.append(capture)
-            except ModrecError as error:
-                raise ModrecError(f"{file}: {error}. Nothing was taught") from error
-        _learn(address, line, captures, device)
+    about, (address, line) = (
+        About.of(label=label, kind=kind, force=force, time=time.time()),
+        _opened(model, learner, key),
+    )
+    is_wideband, captures = line.base.manifest.form == STREAM, []
+    wideband = Model(line.base.path if is_wideband else SHIPPED / "wideband", device, pinned=0)
+    for file in files:
+        try:
+            recording = open_recording(file, sample_format, hertz(rate), hertz(center))
+            for capture, what in captures_in(recording, wideband, about, hertz(freq), is_wideband):
+                print(f"{file}: took {what}")
+                captures.append(capture)
+        except ModrecError as error:
+            raise ModrecError(f"{file}: {error}. Nothing was taught") from error
+    _learn(address, line, captures, device)
 
 
 def learner(
@@ -112,25 +110,24 @@ def learner(
     from modrec.learner.client import Address
     from modrec.learner.wire import Request
 
-    with plain_errors():
-        address = Address.of()
-        if stop:
-            address.call(Request(op="stop"))
-            address.store.lock().acquire(timeout=60).lock.release()
-            return
-        from modrec.inference.runtimes import choose_device
-        from modrec.learner.server import serve
+    address = Address.of()
+    if stop:
+        address.call(Request(op="stop"))
+        address.store.lock().acquire(timeout=60).lock.release()
+        return
+    from modrec.inference.runtimes import choose_device
+    from modrec.learner.server import serve
 
-        choose_device(device)
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        ready = f"The learner is ready, with the store {address.store.path}"
-        serve(
-            address.store,
-            listen,
-            idle,
-            device,
-            on_ready=lambda at: print(f"{ready}, at {at}" if at else ready, flush=True),
-        )
+    choose_device(device)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    ready = f"The learner is ready, with the store {address.store.path}"
+    serve(
+        address.store,
+        listen,
+        idle,
+        device,
+        on_ready=lambda at: print(f"{ready}, at {at}" if at else ready, flush=True),
+    )
 
 
 def keys(file: Annotated[Path, typer.Argument(help="A new file, to copy to one remote receiver.")]) -> None:
@@ -138,18 +135,16 @@ def keys(file: Annotated[Path, typer.Argument(help="A new file, to copy to one r
     from modrec.learner.keys import make_key
     from modrec.models.store import Store
 
-    with plain_errors():
-        entry = make_key(Store.open(), file)
+    entry = make_key(Store.open(), file)
     print(f"Copy {file} to the receiver, and give it there as the key. To shut it out, delete {entry}.")
 
 
 def _ask(model: str | None, op: Any, **fields: Any) -> None:
     from modrec.learner.client import reached
 
-    with plain_errors():
-        address, line = _opened(model)
-        with reached(address) as call:
-            print(call(address.request(line, op, **fields), b"")[0]["text"])
+    address, line = _opened(model)
+    with reached(address) as call:
+        print(call(address.request(line, op, **fields), b"")[0]["text"])
 
 
 @models.command("list")
@@ -158,10 +153,9 @@ def list_models(model: BaseModel = None) -> None:
     from modrec.cli.tables import print_line
     from modrec.models.store import Store
 
-    with plain_errors():
-        store = Store.open()
-        for line in [_opened(model)[1]] if model else map(store.line_named, store.line_names() or ["wideband"]):
-            print_line(line)
+    store = Store.open()
+    for line in [_opened(model)[1]] if model else map(store.line_named, store.line_names() or ["wideband"]):
+        print_line(line)
 
 
 @models.command()
@@ -193,8 +187,7 @@ def export(output: Annotated[Path, typer.Argument(help="A new folder.")], model:
     """Copy the current version, with its captures, to a folder that serves as --model and for import."""
     from modrec.learner.exchange import export_line
 
-    with plain_errors():
-        print(f"{output} holds model {export_line(_opened(model)[1], output).manifest.version}.")
+    print(f"{output} holds model {export_line(_opened(model)[1], output).manifest.version}.")
 
 
 @models.command("import")
@@ -204,6 +197,5 @@ def import_captures(
     """Learn what another store was taught, beside what this one knows."""
     from modrec.learner.exchange import exported_captures
 
-    with plain_errors():
-        address, line = _opened(model)
-        _learn(address, line, exported_captures(folder, line), "auto")
+    address, line = _opened(model)
+    _learn(address, line, exported_captures(folder, line), "auto")

@@ -5,21 +5,22 @@ from typing import Annotated
 
 import typer
 
-from modrec.cli import capture, learning, research, studies, watching
+from modrec.cli import capture, learning, machine, research, studies, watching
 from modrec.cli.options import (
     BaseModel,
     Center,
     Device,
+    OneLineErrors,
     Overwrite,
     Rate,
     SampleFormat,
     hertz,
-    plain_errors,
     start_logging,
 )
 from modrec.records.errors import ModrecError
+from modrec.records.tuning import Tuning
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(cls=OneLineErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 @app.callback()
@@ -30,7 +31,9 @@ def main() -> None:
 
 @app.command()
 def classify(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="SigMF, WAV or raw recordings.")],
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="SigMF, WAV or raw recordings; - is standard input.")
+    ],
     sample_format: SampleFormat = None,
     rate: Rate = None,
     center: Center = None,
@@ -46,11 +49,9 @@ def classify(
     """Name every signal in recordings."""
     from modrec.cli.classify import Outputs, classify_files
 
-    with plain_errors():
-        if not classify_files(
-            files, sample_format, hertz(rate), hertz(center), model, device, Outputs(as_json, annotate, plot, overwrite)
-        ):
-            raise typer.Exit(1)
+    given, outputs = Tuning(hertz(rate), hertz(center)), Outputs(as_json, annotate, plot, overwrite)
+    if not classify_files(files, sample_format, given, model, device, outputs):
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -58,16 +59,15 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Picks the signals' data and noise.")] = 0, device: Device = "auto"
 ) -> None:
     """Run a flowgraph on a simulated band, and print what was sent beside what was heard."""
-    with plain_errors():
-        try:
-            from modrec.flowgraphs.demo import SAMPLE_RATE_HZ, run_demo
-        except ModuleNotFoundError as error:
-            raise ModrecError(f"the demo needs GNU Radio 3.10: {error}") from error
-        from modrec.cli.tables import print_comparison
+    try:
+        from modrec.flowgraphs.demo import SAMPLE_RATE_HZ, run_demo
+    except ModuleNotFoundError as error:
+        raise ModrecError(f"the demo needs GNU Radio 3.10: {error}") from error
+    from modrec.cli.tables import print_comparison
 
-        pairs = run_demo(seed, device)
-        print("To watch a simulated band on a labelled waterfall, and teach it a mode: ./run monitor\n")
-        print_comparison(pairs, SAMPLE_RATE_HZ)
+    pairs = run_demo(seed, device)
+    print("To watch a simulated band on a labelled waterfall, and teach it a mode: ./run monitor\n")
+    print_comparison(pairs, SAMPLE_RATE_HZ)
 
 
 app.command()(learning.teach)
@@ -82,6 +82,8 @@ for command in (
     research.generate,
     research.train,
     research.evaluate,
+    machine.bench,
+    machine.doctor,
 ):
     app.command()(command)
 app.add_typer(studies.app, name="study")

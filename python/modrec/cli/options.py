@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from modrec.records.errors import ModrecError
 from modrec.records.tuning import Tuning
@@ -76,5 +77,24 @@ def plain_errors() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (ModrecError, OSError) as error:
-        print(f"modrec: {error}", file=sys.stderr)
-        raise typer.Exit(1) from error
+        _fail(str(error))
+    except MemoryError as error:
+        _fail(f"there is not enough memory for that. {error}")
+
+
+def _fail(text: str, status: int = 1) -> NoReturn:
+    print(f"modrec: {text}", file=sys.stderr)
+    raise typer.Exit(status)
+
+
+class OneLineErrors(TyperGroup):
+    """Makes every command report bad input, and a wrong option, in one line."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            with plain_errors():
+                return super().invoke(ctx)
+        except typer.TyperException as error:
+            if not error.format_message():  # a group that has printed its help
+                raise
+            _fail(error.format_message(), error.exit_code)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from modrec.cli.options import MODEL_HELP, Device, Overwrite, plain_errors
+from modrec.cli.options import MODEL_HELP, Device, Overwrite
 
 _DATA_HELP = "A dataset's recipe, HDF5, .npz, a RadioML pickle, or a folder of SigMF recordings."
 
@@ -22,7 +22,7 @@ def generate(
     from modrec.cli.progress import progress_bar
     from modrec.datasets.generation import DatasetRecipe, write_dataset
 
-    with plain_errors(), progress_bar(output.name) as show:
+    with progress_bar(output.name) as show:
         changes = {key: value for key, value in {"seed": seed, "frames": frames}.items() if value is not None}
         loaded = DatasetRecipe.load(recipe).changed(**changes)
         write_dataset(loaded, output, overwrite, show)
@@ -43,7 +43,7 @@ def train(
     from modrec.cli.progress import progress_bar
     from modrec.training.api import train
 
-    with plain_errors(), progress_bar(output.name) as show:
+    with progress_bar(output.name) as show:
         bundle = train(recipe, output, data, parent=parent, work=work, device=device, on_progress=show)
     if bundle:
         print(json.dumps(bundle.manifest.scores))
@@ -64,11 +64,10 @@ def evaluate(
     from modrec.evaluation.report import headline_table, write_report
     from modrec.inference.model import Model
 
-    with plain_errors():
-        check_free(report, overwrite)
-        loaded = Model(model, device, pinned=0)
-        with progress_bar(data.name) as show, unseen_data(loaded, data) as (frames, what):
-            numbers = write_report(report, predict(loaded, frames, show), loaded.version, what, overwrite)
+    check_free(report, overwrite)
+    loaded = Model(model, device, pinned=0)
+    with progress_bar(data.name) as show, unseen_data(loaded, data) as (frames, what):
+        numbers = write_report(report, predict(loaded, frames, show), loaded.version, what, overwrite)
     print(f"{loaded}, scored on {what}")
     headers, *rows = headline_table(numbers)
     print_table(headers, rows)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from modrec.cli.options import Device, plain_errors
+from modrec.cli.options import Device
 
 app = typer.Typer(no_args_is_help=True, help="Repeat a paper's experiments. After a kill, the same command carries on.")
 
@@ -56,9 +56,8 @@ def incremental(
     from modrec.studies import incremental_report
     from modrec.studies.incremental import IncrementalStudy, run_study
 
-    with plain_errors():
-        study = IncrementalStudy.read(recipe, quick, scale=scale, methods=methods)
-        _study(study, run_study, incremental_report, work, device, jobs, as_json)
+    study = IncrementalStudy.read(recipe, quick, scale=scale, methods=methods)
+    _study(study, run_study, incremental_report, work, device, jobs, as_json)
 
 
 @app.command()
@@ -77,6 +76,5 @@ def curriculum(
     from modrec.studies import curriculum_report
     from modrec.studies.curriculum import CurriculumStudy, run_study
 
-    with plain_errors():
-        study = CurriculumStudy.read(recipe, quick, scale=scale, methods=methods, radioml=radioml and str(radioml))
-        _study(study, run_study, curriculum_report, work, device, jobs, as_json)
+    study = CurriculumStudy.read(recipe, quick, scale=scale, methods=methods, radioml=radioml and str(radioml))
+    _study(study, run_study, curriculum_report, work, device, jobs, as_json)

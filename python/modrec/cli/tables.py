@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from modrec.evaluation.summary import Summary
+from modrec.io.pipe import Pipe
 from modrec.io.recording import Recording
 from modrec.records.labels import UNKNOWN
 from modrec.records.result import Result
@@ -36,7 +37,7 @@ def _name(result: Result) -> str:
     return f"{result.label} ({result.family})" if sure_of_family else result.label
 
 
-def print_summary(file: str, recording: Recording, summary: Summary) -> None:
+def print_summary(file: str, recording: Recording | Pipe, summary: Summary) -> None:
     rate, centre = recording.tuning.sample_rate_hz, recording.tuning.center_freq_hz
 
     def seconds(samples: int) -> str:

@@ -22,7 +22,6 @@ from modrec.cli.options import (
     SampleFormat,
     hertz,
     opened_radio,
-    plain_errors,
 )
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM
@@ -45,37 +44,36 @@ def monitor(
     key: Key = None,
 ) -> None:
     """Open a waterfall with a label on every signal, and teach new ones from it."""
-    with plain_errors():
-        if file and radio:
-            raise ModrecError("give a file or --radio, not both")
-        if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"} & set(os.environ):
-            raise ModrecError("there is no display for a window; `modrec scan` and `modrec classify --plot` need none")
-        try:
-            from PyQt5.QtWidgets import QApplication
+    if file and radio:
+        raise ModrecError("give a file or --radio, not both")
+    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"} & set(os.environ):
+        raise ModrecError("there is no display for a window; `modrec scan` and `modrec classify --plot` need none")
+    try:
+        from PyQt5.QtWidgets import QApplication
 
-            from modrec.gui.receiver import Receiver
-        except ModuleNotFoundError as error:
-            raise ModrecError(f"the monitor needs PyQt5 and pyqtgraph: {error}") from error
-        from modrec.inference.model import Model
-        from modrec.io.opening import open_recording
-        from modrec.learner.client import Address
-        from modrec.learner.mirror import Mirror
+        from modrec.gui.receiver import Receiver
+    except ModuleNotFoundError as error:
+        raise ModrecError(f"the monitor needs PyQt5 and pyqtgraph: {error}") from error
+    from modrec.inference.model import Model
+    from modrec.io.opening import open_recording
+    from modrec.learner.client import Address
+    from modrec.learner.mirror import Mirror
 
-        tuning, address = Tuning(hertz(rate), hertz(center)), Address.of(learner, key)
-        try:
-            recording = file and open_recording(file, sample_format, tuning.sample_rate_hz, tuning.center_freq_hz)
-        except ModrecError as error:
-            raise ModrecError(f"{file}: {error}") from error
-        source, loaded = recording or opened_radio(radio, tuning, gain), Model(model, device, learner=learner)
-        loaded.bundle.require(STREAM, "the monitor has")
-        if learner:
-            Mirror(address, loaded.line)
-        application = QApplication(["modrec"])
-        window = Receiver(source, loaded, address, paced=not radio, gain_db=gain)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: window.close())
-        window.show()
-        application.exec_()
+    tuning, address = Tuning(hertz(rate), hertz(center)), Address.of(learner, key)
+    try:
+        recording = file and open_recording(file, sample_format, tuning.sample_rate_hz, tuning.center_freq_hz)
+    except ModrecError as error:
+        raise ModrecError(f"{file}: {error}") from error
+    source, loaded = recording or opened_radio(radio, tuning, gain), Model(model, device, learner=learner)
+    loaded.bundle.require(STREAM, "the monitor has")
+    if learner:
+        Mirror(address, loaded.line)
+    application = QApplication(["modrec"])
+    window = Receiver(source, loaded, address, paced=not radio, gain_db=gain)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: window.close())
+    window.show()
+    application.exec_()
 
 
 def scan(
@@ -105,32 +103,30 @@ def scan(
     from modrec.inference.model import Model
     from modrec.inference.scanning import Scan, parse_range
 
-    with plain_errors():
-        if radio and simulate:
-            raise ModrecError("give --radio or --simulate, not both")
-        wanted, ignored = ([parse_range(text) for text in texts] for texts in (ranges, ignore or []))
-        source, loaded = (
-            opened_radio(None if simulate else radio or "", Tuning(hertz(rate), wanted[0][0]), gain),
-            Model(model, device),
-        )
-        loaded.bundle.require(STREAM, "a scan has")
-        found = Scan(source, loaded, wanted, ignored, dwell, settle, ppm)
-        try:
-            with progress_bar(f"{len(found.steps)} steps") as show, suppress(KeyboardInterrupt):
-                found.run(passes, show)
-        finally:  # what was heard before a radio failed is still worth having
-            if as_json:
-                print(*map(json.dumps, found.rows()), sep="\n", end="\n" * bool(found.rows()))
-            else:
-                print_transmitters(found.rows())
+    if radio and simulate:
+        raise ModrecError("give --radio or --simulate, not both")
+    wanted, ignored = ([parse_range(text) for text in texts] for texts in (ranges, ignore or []))
+    source, loaded = (
+        opened_radio(None if simulate else radio or "", Tuning(hertz(rate), wanted[0][0]), gain),
+        Model(model, device),
+    )
+    loaded.bundle.require(STREAM, "a scan has")
+    found = Scan(source, loaded, wanted, ignored, dwell, settle, ppm)
+    try:
+        with progress_bar(f"{len(found.steps)} steps") as show, suppress(KeyboardInterrupt):
+            found.run(passes, show)
+    finally:  # what was heard before a radio failed is still worth having
+        if as_json:
+            print(*map(json.dumps, found.rows()), sep="\n", end="\n" * bool(found.rows()))
+        else:
+            print_transmitters(found.rows())
 
 
 def link_grc(remove: Annotated[bool, typer.Option("--remove", help="Undo it.")] = False) -> None:
     """Make the blocks appear, and run, in a GNU Radio Companion that is started the usual way."""
     from modrec.flowgraphs import linking
 
-    with plain_errors():
-        if remove:
-            linking.unlink_grc()
-        else:
-            print("The blocks are linked into {}, and {} brings in their code.".format(*linking.link_grc()))
+    if remove:
+        linking.unlink_grc()
+    else:
+        print("The blocks are linked into {}, and {} brings in their code.".format(*linking.link_grc()))

@@ -1,11 +1,13 @@
 """Datasets from recipes, through the same source, channel, slicer and imager that the blocks wrap."""
 
+import shutil
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from modrec.datasets.writer import DatasetWriter
@@ -114,6 +116,9 @@ def write_dataset(
     recipe: DatasetRecipe, path: Path, overwrite: bool = False, on_progress: Callable[[float], object] = float
 ) -> None:
     """Write a recipe's frames, and tell `on_progress` what share of them is done."""
+    needed = recipe.num_frames * recipe.form.size * np.dtype(recipe.form.dtype).itemsize
+    if needed > (free := shutil.disk_usage(next(own for own in path.absolute().parents if own.exists())).free):
+        raise ModrecError(f"{path} would take {needed / 1e9:,.1f} GB, and its disk has {free / 1e9:,.1f} free")
     writer = DatasetWriter(path, recipe.form, overwrite=overwrite, recipe=recipe.model_dump(mode="json"))
     total = recipe.num_frames
     try:

@@ -4,6 +4,7 @@ import site
 import sys
 import sysconfig
 from pathlib import Path
+from typing import Any
 
 from modrec.io.outputs import whole
 from modrec.records.errors import ModrecError
@@ -21,10 +22,22 @@ from modrec.blocks.catalogue import __all__, __getattr__
 '''
 
 
-def _places() -> tuple[Path, Path]:
-    from gnuradio.grc.core.Config import Config
+def _grc_settings() -> Any:
+    try:
+        from gnuradio.grc.core.Config import Config
 
-    return Path(Config.hier_block_lib_dir), Path(site.getusersitepackages(), "gnuradio", "modrec.py")
+        from gnuradio import gr
+    except ModuleNotFoundError as error:
+        raise ModrecError(f"GNU Radio Companion is not installed: {error}") from error
+    return Config(gr.version(), prefs=gr.prefs())
+
+
+def block_folders() -> list[Path]:
+    return list(map(Path, _grc_settings().block_paths))
+
+
+def _places() -> tuple[Path, Path]:
+    return Path(_grc_settings().hier_block_lib_dir), Path(site.getusersitepackages(), "gnuradio", "modrec.py")
 
 
 def unlink_grc() -> None:

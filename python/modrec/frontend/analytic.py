@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import fft
 
+from modrec.frontend.unusable import LARGEST, report_unusable
+
 _SIZE = 1 << 15
 _MARGIN = _SIZE // 8
 _STEP = _SIZE - 2 * _MARGIN
@@ -19,7 +21,9 @@ class Analytic:
         self._pending = np.zeros(_MARGIN, np.float32)
 
     def push(self, samples: np.ndarray) -> np.ndarray:
-        pending = np.concatenate([self._pending, np.nan_to_num(samples, posinf=0, neginf=0)], dtype=np.float32)
+        usable = np.abs(samples) < LARGEST
+        report_unusable(len(samples) - np.count_nonzero(usable))
+        pending = np.concatenate([self._pending, np.where(usable, samples, 0)], dtype=np.float32)
         count = max(len(pending) - 2 * _MARGIN, 0) // _STEP
         self._pending = pending[count * _STEP :]
         blocks = (pending[first : first + _SIZE] for first in range(0, count * _STEP, _STEP))

@@ -1,6 +1,6 @@
 """A stretch of frequency. The front end counts frequency in cycles a sample, on a circle."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -22,16 +22,17 @@ class Band:
         return cls(wrap((low + high) / 2), min(high - low, 1.0))
 
     def distance(self, other: "Band") -> float:
-        return abs(wrap(other.centre - self.centre))
+        return abs((other.centre - self.centre + 0.5) % 1 - 0.5)
 
     def gap(self, other: "Band") -> float:
         """Return the space between the two, negative where they overlap."""
         return self.distance(other) - (self.width + other.width) / 2
 
     def overlap(self, other: "Band") -> float:
-        if max(self.width, other.width) >= 1:
+        if self.width >= 1 or other.width >= 1:
             return min(self.width, other.width)
-        return max(min(-self.gap(other), self.width, other.width), 0.0)
+        shared = (self.width + other.width) / 2 - self.distance(other)
+        return min(shared, self.width, other.width) if shared > 0 else 0.0
 
     def likeness(self, other: "Band") -> float:
         """Return intersection over union."""
@@ -60,7 +61,9 @@ class Band:
     def bins(self, size: int) -> np.ndarray:
         """Return its bins, from low to high, in a spectrum of `size` bins that has 0 Hz in the middle."""
         count = min(max(round(self.width * size), 1), size)
-        return (round((self.centre + 0.5) * size - (count - 1) / 2) + np.arange(count)) % size
+        first = round((self.centre + 0.5) * size - (count - 1) / 2)
+        bins = np.arange(first, first + count)
+        return bins if 0 <= first <= size - count else bins % size
 
 
 def power_span(power: np.ndarray, share: float) -> tuple[float, float]:
@@ -69,6 +72,15 @@ def power_span(power: np.ndarray, share: float) -> tuple[float, float]:
     tail = (1 - share) / 2 * cumulative[-1]
     low, high = np.interp([tail, cumulative[-1] - tail], cumulative, np.arange(len(cumulative)))
     return float(low), float(high)
+
+
+def touching(firsts: Sequence[Band], seconds: Sequence[Band], reach: float = 0) -> list[list[int]]:
+    """For each of `firsts`, return the places in `seconds` of the bands within `reach` times its width of it."""
+    (centres, widths), (others, other_widths) = (
+        np.array([(band.centre, band.width) for band in bands]).reshape(-1, 2).T for bands in (firsts, seconds)
+    )
+    gaps = np.abs((others - centres[:, None] + 0.5) % 1 - 0.5) - (widths[:, None] + other_widths) / 2
+    return [np.flatnonzero(row).tolist() for row in gaps < reach * widths[:, None]]
 
 
 def hull_of(bands: Iterable[Band]) -> Band:

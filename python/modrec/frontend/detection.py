@@ -8,78 +8,58 @@ from collections import deque
 
 import numpy as np
 
-from modrec.frontend.activity import GAP_TIME_BANDWIDTH, Activity, find_activity
+from modrec.frontend.activity import GAP_TIME_BANDWIDTH, Activity
 from modrec.frontend.band import Band
-from modrec.frontend.bursts import blurs, resolve
+from modrec.frontend.bursts import resolve
 from modrec.frontend.found import Found
-from modrec.frontend.ghosts import haunts
-from modrec.frontend.grouping import Group, Grouper
-from modrec.frontend.merging import absorbs, adopts, explains, swallows
+from modrec.frontend.ghosts import admit, haunts
+from modrec.frontend.grouping import Group
+from modrec.frontend.merging import absorbs, explains
 from modrec.frontend.patches import Patch, find_patches
 from modrec.frontend.peaks import Shelf
+from modrec.frontend.steady import Steady, find_steady
 from modrec.frontend.window import Window
 
 _MAX_FRUITLESS = 64  # patches a window that may be resolved to no end
-_LEAST_DENSITY = 30  # over the least that the spectrograms take for real
 
 
-def detect(window: Window) -> list[Found]:
-    if not 1e-34 < window.spectrograms.least < 1e20:
-        return []
-    spectrum = window.steady_spectrum()
-    total_power = float(spectrum.density.mean())
-    signals: list[Found] = []
-    for group in Grouper(spectrum, window.kinship(window.start, window.stop)).all_groups():
-        found = _steady(window, group, total_power, signals)
-        if found and not any(adopts(window, old, found) for old in signals):
-            signals = [old for old in signals if not swallows(found, old)]
-            _admit(window, found, signals)
+class Detector:
+    """What it learns of the steady spectrum serves for less than `memory` samples."""
 
+    def __init__(self, memory: int) -> None:
+        self._memory = memory
+        self._steady: Steady | None = None
+
+    def detect(self, window: Window) -> list[Found]:
+        steady, self._steady = self._steady, None
+        if not 1e-34 < window.spectrograms.least < 1e20:
+            return []
+        is_recent = steady and window.stop - steady.stop < self._memory and not window.last
+        signals = steady.in_window(window) if steady and is_recent else None
+        if not steady or signals is None:
+            steady = find_steady(window)
+            signals = steady.copies()
+        signals = _with_the_rest(window, signals, steady)
+        # A burst that has not ended may be steady by the next window. The first window is too short to go by.
+        if window.fresh and all(found.steady or found.activity.spans[-1][1] < window.stop for found in signals):
+            self._steady = steady
+        return signals
+
+
+def _with_the_rest(window: Window, signals: list[Found], steady: Steady) -> list[Found]:
     _add_bursts(window, signals)
     # A steady trace may turn out to be the splatter of bursts that were found after it.
     bursts = [found for found in signals if not found.steady]
     signals = [found for found in signals if not (found.steady and haunts(window, found, bursts))]
 
-    shelves = sorted(spectrum.shelves, key=lambda shelf: shelf.extent.width)
+    shelves = sorted(steady.shelves, key=lambda shelf: shelf.extent.width)
     if not shelves or shelves[-1].extent.width < 0.7:
-        shelves.append(Shelf(Band(0.0, 1.0), float(np.median(spectrum.density)), None))
+        shelves.append(Shelf(Band(0.0, 1.0), float(np.median(steady.density)), None))
     for shelf in shelves:
-        large = shelf.extent.width > 0.3 or shelf.power > 0.3 * total_power
-        if (
-            large
-            and shelf.density > _LEAST_DENSITY * window.spectrograms.least
-            and (found := _filling(window, shelf, signals))
-        ):
+        large = shelf.extent.width > 0.3 or shelf.power > 0.3 * float(steady.density.mean())
+        if large and window.is_real(shelf.density) and (found := _filling(window, shelf, signals)):
             signals.append(found)
     return signals
-
-
-def _admit(window: Window, new: Found, signals: list[Found]) -> bool:
-    real = new.group.density > _LEAST_DENSITY * window.spectrograms.least and not haunts(window, new, signals)
-    if real:
-        signals.append(new)
-    return real
-
-
-def _steady(window: Window, group: Group, total_power: float, signals: list[Found]) -> Found | None:
-    def is_new(found: Found) -> bool:
-        return bool(found.activity.spans) and not any(swallows(old, found) for old in signals)
-
-    found = Found(group, find_activity(window, group, steady=True), steady=True)
-    if not is_new(found):
-        return None
-    if found.activity.keyed:
-        # It is absent from some slices of the steady spectrum, which distorts it. Look at its longest burst.
-        span = found.longest_span
-        grouper = Grouper(
-            window.spectrum(*span, group.band, relative=False), window.kinship(*span, window.busiest(group.core, *span))
-        )
-        seed = next((part for part in grouper.free if part.core.overlap(group.band)), None)
-        if seed and (closer := grouper.grow(seed)).power > 0.7 * group.power and not blurs(closer, signals):
-            found = Found(closer, find_activity(window, closer, steady=True), steady=True)
-    elif (group.core.width > 0.3 or group.power > 0.7 * total_power) and not (group.is_line or group.carrier):
-        found.may_be_floor = window.spectrograms.is_noise_like(group.core, window.start, window.stop)
-    return found if is_new(found) else None
 
 
 def _add_bursts(window: Window, signals: list[Found]) -> None:
@@ -91,7 +71,7 @@ def _add_bursts(window: Window, signals: list[Found]) -> None:
         if any(patch.repeats(other) for other in fruitless):
             continue
         found, others = resolve(window, patch, signals)
-        if found and not any(absorbs(window, old, found) for old in signals) and _admit(window, found, signals):
+        if found and not any(absorbs(window, old, found) for old in signals) and admit(window, found, signals):
             patches.extendleft(reversed(others))
         else:
             fruitless.append(patch)

@@ -9,6 +9,14 @@ from modrec.frontend.kinship import correlation, scatter_of
 from modrec.frontend.window import Window
 
 
+def admit(window: Window, new: Found, signals: list[Found]) -> bool:
+    """Add a signal to those found, unless it is a ghost."""
+    real = window.is_real(new.group.density) and not haunts(window, new, signals)
+    if real:
+        signals.append(new)
+    return real
+
+
 def haunts(window: Window, weak: Found, others: list[Found]) -> bool:
     """Tell whether a signal is the ghost of one of `others`, and note it there."""
     for strong in others:

@@ -165,7 +165,7 @@ class Grouper:
                 gap < 4 * wider and narrower * self._spectrum.size < 8
             )
             least = -0.8 if at_zero else -0.55 if gap > 20 * wider else -_KIN / 2  # only two tones lie so far apart
-            takes_turns = kin < least and (gap < 1.5 * narrower or (alike and self._kinship.peak_alike(*bands)))
+            takes_turns = kin < least and (gap < 1.5 * narrower or (alike and self._kinship.alternate(*bands)))
             in_step = kin > _KIN and not harmonic and gap < 4 * narrower and (adjacent or 0.3 < part.power / power < 3)
             if takes_turns or in_step:
                 return part

@@ -1,4 +1,4 @@
-"""The recent past, kept as overlap-save spectra, from which any band of any moment can be cut cheaply."""
+"""The recent past, in overlap-save blocks, from which any band of any moment can be cut cheaply."""
 
 from copy import copy
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from scipy import fft
 from modrec.frontend.band import Band, wrap
 
 TAPER_BINS = 40  # smooth enough that a cut's impulse response fits in the overlap
+_GROUP = 8  # blocks that are transformed together
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,9 @@ def _passband(size: int, device: torch.device) -> torch.Tensor:
 
 
 class History:
-    """A ring of spectra. Each covers `step` samples, with `margin` more on each side.
+    """A ring of blocks. Each covers `step` samples, with `margin` more on each side.
 
+    A block becomes its spectrum, in place, when it is first cut from. Most of a fast stream never is.
     It holds `capacity` samples. A snapshot of it stays valid while `spare` more are appended.
     """
 
@@ -64,7 +66,8 @@ class History:
         self.margin = fft_size // 16
         self.step = fft_size - 2 * self.margin
         self._capacity = capacity // self.step
-        shape = self._capacity + spare // self.step, fft_size
+        self._is_spectrum = np.zeros(-(-(self._capacity + spare // self.step) // _GROUP), bool)
+        shape = len(self._is_spectrum) * _GROUP, fft_size
         if device.type == "cpu":  # numpy asks for huge pages, which makes the first pass over the ring much faster
             self._ring = torch.from_numpy(np.empty(shape, np.complex64))
         else:
@@ -83,12 +86,11 @@ class History:
         return copy(self)
 
     def append(self, padded: torch.Tensor) -> None:
-        """Take whole steps, with `margin` samples before and after. They must not straddle the ring's end."""
+        """Take whole groups of blocks, or what is left at the end, with `margin` samples before and after."""
         blocks = padded.unfold(0, self.fft_size, self.step)
         slot = self._num_blocks % len(self._ring)
-        for first in range(0, len(blocks), 16):  # in pieces that stay in the cache
-            piece = blocks[first : first + 16].contiguous()
-            self._ring[slot + first : slot + first + len(piece)] = torch.fft.fft(piece)
+        self._ring[slot : slot + len(blocks)] = blocks
+        self._is_spectrum[slot // _GROUP : -(-(slot + len(blocks)) // _GROUP)] = False
         self._num_blocks += len(blocks)
 
     def isolate(self, band: Band, start: int, stop: int) -> Baseband:
@@ -99,6 +101,7 @@ class History:
         # A shift by a multiple of 8 bins turns each step by whole cycles, so the blocks join with no phase jump.
         shift = 8 * round(band.centre * self.fft_size / 8)
         first, last = start // self.step, min(-(-stop // self.step), self._num_blocks)
+        self._transform(first, last)
         device = self._ring.device
         rows = torch.arange(first, last, device=device) % len(self._ring)
         bins = torch.cat([*self._bins(rows, shift, size // 2), *self._bins(rows, shift - size // 2, size // 2)], 1)
@@ -109,6 +112,13 @@ class History:
         skip = int((start - first * self.step) * rate)
         samples = samples[skip : skip + max(round((stop - start) * rate), 4)]
         return Baseband(samples.cpu().numpy(), shift / self.fft_size, rate)
+
+    def _transform(self, first: int, last: int) -> None:
+        groups = np.arange(first // _GROUP, -(-last // _GROUP)) % len(self._is_spectrum)
+        for group in groups[~self._is_spectrum[groups]].tolist():
+            blocks = self._ring[group * _GROUP : (group + 1) * _GROUP]
+            blocks.copy_(torch.fft.fft(blocks))
+            self._is_spectrum[group] = True
 
     def _bins(self, rows: torch.Tensor, first: int, count: int) -> list[torch.Tensor]:
         """Return `count` bins of some blocks: in two pieces where they wrap round."""

@@ -1,6 +1,5 @@
 """The work that is done on every sample: cutting the stream into hops, and transforming them."""
 
-import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,19 +8,19 @@ import torch
 from modrec.frontend.history import History
 from modrec.frontend.spectrograms import Spectrograms
 from modrec.frontend.threads import one_thread
+from modrec.frontend.unusable import LARGEST, report_unusable
 from modrec.frontend.window import Window
-
-log = logging.getLogger(__name__)
 
 HISTORY_HOPS = 9
 _MOST_LOOKBACK = 1 << 19
+_MOST_PART = 1 << 17  # a long hop is taken in parts of seven times this, which stay in the cache
 _FAST_HZ = 12e6  # above this rate the spectrograms skip samples
 
 
 class Intake:
     """Works in hops of fixed length, so the way the input is chunked changes nothing.
 
-    A window stays valid until the one after the next is made, so one can be searched while the next is filled.
+    A window stays valid until the next has been yielded, so one can be searched while the next is filled.
 
     Attributes:
         hop: Half a second to a second, and at most 3.7 million samples.
@@ -37,8 +36,9 @@ class Intake:
         self._latest, self._spare = (
             Spectrograms(self.hop, min(self.hop, _MOST_LOOKBACK), samples_per_second > _FAST_HZ) for _ in range(2)
         )
-        self._filled = self._history.margin
-        self._buffer = torch.from_numpy(np.zeros(self.hop + 2 * self._filled, np.complex64))
+        self._part = 7 * min(unit, _MOST_PART)
+        self._filled, self._num_taken = self._history.margin, 0  # in the buffer, and of the present hop
+        self._buffer = torch.from_numpy(np.zeros(self._part + 2 * self._filled, np.complex64))
         if device.type == "cuda":
             self._buffer = self._buffer.pin_memory()
 
@@ -54,30 +54,40 @@ class Intake:
             buffer[self._filled : self._filled + count] = samples[:count]
             samples, self._filled = samples[count:], self._filled + count
             if self._filled == len(buffer):
-                yield self._transform(self.hop, last=False)
+                self._transform(self._part)
                 buffer[: 2 * margin] = buffer[-2 * margin :]
                 self._filled = 2 * margin
+                if self._num_taken == self.hop:
+                    yield self._window(last=False)
 
     def finish(self) -> Iterator[Window]:
         """Yield whatever is left at the end of the stream."""
         left = self._filled - self._history.margin
-        if left > self.hop:
+        if left > self._part:
             yield from self.push(np.zeros(len(self._buffer) - self._filled, np.complex64))
-            left -= self.hop
-        yield self._transform(left, last=True)
+            left -= self._part
+        self._transform(left)
+        yield self._window(last=True)
 
     @one_thread()
-    def _transform(self, count: int, last: bool) -> Window:
-        history, before, spectrograms = self._history, self._latest, self._spare
+    def _transform(self, count: int) -> None:
+        history = self._history
         padded = self._buffer[: max(-(-count // history.step), 1) * history.step + 2 * history.margin]
         padded[self._filled :] = 0
-        padded = padded.to(self._device, non_blocking=True)
-        if not torch.view_as_real(padded).sum().isfinite():
-            finite = padded.isfinite()
-            if num_bad := int((~finite[history.margin : history.margin + count]).sum()):
-                log.warning("skipped %d samples that were NaN or infinite", num_bad)
+        padded = padded.to(self._device)
+        flat = torch.view_as_real(padded).view(-1)
+        if not torch.dot(flat, flat) < LARGEST**2:
+            finite = padded.abs() < LARGEST
+            report_unusable(int((~finite[history.margin : history.margin + count]).sum()))
             padded = padded.where(finite, 0)
-        spectrograms.follow(before, padded[history.margin : history.margin + count])
+        if not self._num_taken:
+            self._spare.follow(self._latest)
+        self._spare.extend(padded[history.margin : history.margin + count])
         history.append(padded)
-        self._latest, self._spare = spectrograms, before
-        return Window(spectrograms, history.snapshot(), before.stop, self.interval // 2, last)
+        self._num_taken += count
+
+    @one_thread()
+    def _window(self, last: bool) -> Window:
+        self._latest, self._spare, self._num_taken = self._spare, self._latest, 0
+        self._latest.close()
+        return Window(self._latest, self._history.snapshot(), self._spare.stop, self.interval // 2, last)

@@ -55,13 +55,15 @@ class Kinship:
             powers.append(power[len(power) // 16 : len(power) - len(power) // 16])
         return powers
 
-    def peak_alike(self, first: Band, second: Band) -> bool:
-        """Tell whether two bands reach the same power when on, as the tones of one FSK do.
+    def alternate(self, first: Band, second: Band) -> bool:
+        """Tell whether two bands take several turns and reach the same power when on, as the tones of one FSK do.
 
-        A pulse that overloads the receiver silences whatever else is there, which also looks like taking turns.
+        One burst that follows another, or a pulse that overloads the receiver, also looks like taking turns.
         """
-        a, b = (np.quantile(power, 0.93) for power in self._envelopes(first, second))
-        return bool(b / 5 < a < 5 * b)
+        powers = self._envelopes(first, second)
+        a, b = (np.quantile(power, 0.93) + np.float32(1e-37) for power in powers)
+        lead = ndimage.uniform_filter1d(powers[0][: len(powers[1])] / a - powers[1][: len(powers[0])] / b, 5)
+        return bool(b / 5 < a < 5 * b and np.count_nonzero(np.diff(lead[np.abs(lead) > 0.55] > 0)) >= 3)
 
     def envelope_correlation(self, first: Band, second: Band, trusted: bool = False) -> float:
         """Return how two bands' powers move together, or 0 if chance explains it and they are not `trusted`.
@@ -129,6 +131,16 @@ class Kinship:
         change = ((whole - whole.mean()) ** 2 - whole.mean() ** 2) - ((top - top.mean()) ** 2 - top.mean() ** 2)
         scatter = 2.5 * np.sqrt(rest * whole.mean() ** 3 / max(count / 1.5, 1))
         return bool(change.mean() < -(0.1 * rest**2 + 3 * scatter))
+
+    def follows_the_rest(self, band: Band) -> bool:
+        """Tell whether the level of a band at 0 Hz moves with, or against, the power of all else."""
+        each = max(int(0.5 / band.width), 4)
+        samples = self._excerpt(Band(0.0, 1.0), min(1000 * each, 1 << 20)).samples
+        rows = samples[: len(samples) // each * each].reshape(-1, each)
+        if len(rows) < 24:
+            return False
+        level, rest = np.abs(rows.mean(1)).astype(float), np.abs(np.diff(rows, 2)).mean(1, dtype=float)
+        return abs(correlation(level, rest)) > max(0.4, 4 * scatter_of(level, rest))
 
     def is_mirror(self, band: Band, snr: float) -> bool:
         """Tell whether `band`, at this linear SNR, holds the conjugate of what is at the opposite frequency."""

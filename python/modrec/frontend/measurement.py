@@ -11,6 +11,7 @@ from modrec.frontend.sightings import Sighting
 
 EXCERPT = 14000  # the most that is measured of one sighting, in units of one over its width
 _CONTEXT = 3300  # a continued signal is measured over at least this much, in the same units
+_GLANCE = 1600  # and a settled one over this much
 _NUM_PROBES = 5
 _NUM_GROUPS = 256
 
@@ -43,10 +44,10 @@ class Measurement:
         return float(10 * np.log10(self.power / (self.floor * band.width)))
 
 
-def measure(history: History, sighting: Sighting) -> Measurement:
+def measure(history: History, sighting: Sighting, is_settled: bool) -> Measurement:
     band, widened = sighting.band.within(sighting.room), False
     for _ in range(4):
-        first, last = _choose_excerpt(history, sighting, band)
+        first, last = _choose_excerpt(history, sighting, band, is_settled)
         passband = Band(band.centre, min(max(2 * band.width, 200 / (last - first)), 1)).within(sighting.room)
         excerpt = _notched(history.isolate(passband, first, last), sighting.notches)
         start, stop = sighting.start, sighting.stop
@@ -69,16 +70,16 @@ def measure(history: History, sighting: Sighting) -> Measurement:
     return Measurement(start, stop, occupied, sidebands, modulation, line, passband, power, floor, excerpt)
 
 
-def _choose_excerpt(history: History, sighting: Sighting, band: Band) -> tuple[int, int]:
+def _choose_excerpt(history: History, sighting: Sighting, band: Band, is_settled: bool) -> tuple[int, int]:
     start, stop = sighting.clear or (
         min(sighting.start, max(sighting.onset, sighting.stop - int(_CONTEXT / band.width))),
         sighting.stop,
     )
     start = max(start, history.start)
-    length = int(EXCERPT / band.width)
+    length = int((_GLANCE if is_settled else EXCERPT) / band.width)
     if stop - start <= length:
         return start, stop
-    if sighting.fills:
+    if sighting.fills or is_settled:
         return stop - length, stop
     # Prefer where the signal is strong and wide, not a pause.
     firsts = np.linspace(start, stop - length, min(_NUM_PROBES, 1 + (stop - start) // length)).astype(int)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy import ndimage
 
 from modrec.frontend.band import Band, power_span
 from modrec.frontend.spectrograms import steps_of
@@ -16,6 +17,7 @@ from modrec.frontend.spectrograms import steps_of
 MAX_PARTS = 640
 LINE_BINS = 4.5  # a steady tone's width through a Hann window, with some slack
 _SHELF_DB = 2.0  # how flat a shelf is
+_GROUND_POINTS = 256
 
 
 @dataclass(eq=False)
@@ -177,8 +179,30 @@ class Spectrum:
             self._verdicts += [(band, verdict)] if verdict or not likely else []
         return verdict
 
+    def _ground(self, summits: list[int]) -> np.ndarray | None:
+        """Return the floor under each step, where peaks stand on a receiver's passband that is too uneven for a shelf.
+
+        The stopband at its edges is then no guide. The floor is what remains once every narrower rise is cut off.
+        """
+        if self._relative or not summits or self._levels[0] > np.average(self._levels, weights=self._widths) - 15:
+            return None
+        places = (np.arange(_GROUND_POINTS) + 0.5) * self.size / _GROUND_POINTS
+        levels = self._levels[np.searchsorted(self._edges, places) - 1]
+        ground = ndimage.grey_opening(levels, int(0.4 * _GROUND_POINTS))
+        steps = np.interp(self._edges[:-1] + self._widths / 2, places, ground)
+        inside = np.flatnonzero(steps > np.median(ground) - 12)
+        passband, top = self._band(inside[0], inside[-1] + 1), max(summits, key=lambda s: self._levels[s] - steps[s])
+        if not 0.7 < passband.width < 0.99 or abs(passband.centre) > 0.05 or self._levels[top] < steps[top] + 5:
+            return None
+        level, likely = float(np.median(ground)), self._levels[top] > steps[top] + 15
+        if not self._is_noise(self._band(top, top + 1), passband, 10 ** (level / 10), likely):
+            return None
+        self._add_shelf(passband, level, float(self._levels[0]))
+        return np.maximum(steps, level - 6)
+
     def _search(self) -> None:
         summits = self._summits()
+        ground = self._ground(summits)
         valleys = [a + int(self._levels[a:b].argmin()) for a, b in pairwise(summits)]
         limits = [0, *valleys, len(self._levels) - 1]
         above = self._power
@@ -194,13 +218,12 @@ class Spectrum:
             foot = max(self._levels[low], self._levels[high])
             if not (shelves and shelves[0][1] <= low < high < shelves[0][2] and abs(foot - shelves[0][0]) < 1):
                 shelves = self._shelves_under(summit)
-            floor_db = (
-                shelves[0][0]
-                if shelves
-                else lowest
-                if not self._relative
-                else min(max(lowest, 0), self._levels[summit] - 3)
-            )
+            floor_db = min(max(lowest, 0), self._levels[summit] - 3) if self._relative else lowest
+            floor_db = shelves[0][0] if shelves else floor_db
+            if ground is not None:
+                if self._levels[summit] < ground[summit] + 3:
+                    continue
+                floor_db = floor_db if floor_db > ground[summit] - 2 else ground[summit]
             under = np.flatnonzero(self._levels[low : high + 1] < floor_db + 1.0) + low
             first, stop = max(under[under < summit], default=low) + 1, min(under[under > summit], default=high)
             # A valley that stays above the floor is shared with the peak beyond it.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import count
 
-from modrec.frontend.band import Band, wrap
+from modrec.frontend.band import Band, touching, wrap
 from modrec.frontend.found import Found
 from modrec.frontend.grouping import Group
 from modrec.frontend.window import Window
@@ -46,12 +46,9 @@ class Sighting:
 
 
 def sightings_of(signals: list[Found], window_start: int, window_stop: int) -> list[Sighting]:
-    sightings = []
-    for found in signals:
-        group = found.group
-        close = [
-            other for other in signals if other is not found and other.group.band.gap(group.band) < 4 * group.band.width
-        ]
+    sightings, bands = [], [found.group.band for found in signals]
+    for found, places in zip(signals, touching(bands, bands, 4), strict=True):
+        group, close = found.group, [signals[place] for place in places if signals[place] is not found]
         for start, stop in found.activity.spans:
             others = [other for other in close if other.covers(start, stop)]
             inside = [other for other in others if other.group.core.overlap(group.core) > 0 and not other.fills]
@@ -139,8 +136,11 @@ class Strands:
         """Take a window's sightings, and return those that are ready to be measured."""
         self._released = [old for old in self._released if old.stop > window.start]
         continued: dict[_Strand, list[Sighting]] = {strand: [] for strand in self._open}
-        for new in sorted(sightings, key=lambda new: -new.energy):
-            strand = max(continued, key=lambda strand: _affinity(strand.pending, new, continued[strand]), default=None)
+        sightings = sorted(sightings, key=lambda new: -new.energy)
+        nearby = touching([new.band for new in sightings], [strand.pending.band for strand in self._open], 1)
+        for new, places in zip(sightings, nearby, strict=True):
+            near = (self._open[place] for place in places)
+            strand = max(near, key=lambda strand: _affinity(strand.pending, new, continued[strand]), default=None)
             if strand and _affinity(strand.pending, new, continued[strand]):
                 continued[strand].append(new)
                 strand.pending = _extended(strand.pending, new)

@@ -10,7 +10,7 @@ from modrec import _kernels
 from modrec.frontend.band import Band
 
 FFT_SIZES = (64, 512, 4096, 32768)
-_STRIDES = {64: 2, 512: 4, 4096: 4, 32768: 4}
+_STRIDES = {64: 4, 512: 4, 4096: 4, 32768: 4}
 NUM_SLICES = 8
 MIN_ROWS = 16  # fewer give no usable steady spectrum
 BIN_CORRELATION = 1.7  # neighbouring Hann bins are not independent: so many of them count as one
@@ -89,22 +89,28 @@ class Spectrograms:
         self._background: dict[int, np.ndarray] = {}
         self.least = 0.0
 
-    def follow(self, before: "Spectrograms", samples: torch.Tensor) -> None:
-        """Become the window after `before`: a hop further on, or less at the stream's end."""
+    def follow(self, before: "Spectrograms") -> None:
+        """Begin the window after `before`, with the end of that."""
         kept = min(self._lookback, before.stop - before.start)
         for size, step in self.steps.items():
             self._buffers[size][: kept // step] = before.power(size)[(before.stop - before.start - kept) // step :]
-        flat = torch.view_as_real(samples).reshape(-1)
+        self.start, self.stop = before.stop - kept, before.stop
+        self._steady.clear()
+        self._background.clear()
+
+    def extend(self, samples: torch.Tensor) -> None:
+        """Take whole rows of every size, or what is left at the stream's end."""
+        flat, held = torch.view_as_real(samples).reshape(-1), self.stop - self.start
         for first in range(0, len(samples), _PIECE):
             piece = flat[2 * first : 2 * (first + _PIECE)]
             for size, step in self.steps.items():
                 if rows := len(piece) // (2 * step):
                     frames = piece[: rows * 2 * step].view(rows, -1)[:, step - size : step + size]
-                    row = (kept + first) // step
+                    row = (held + first) // step
                     _transform(frames, torch.from_numpy(self._buffers[size][row : row + rows]))
-        self.start, self.stop = before.stop - kept, before.stop + len(samples)
-        self._steady.clear()
-        self._background.clear()
+        self.stop += len(samples)
+
+    def close(self) -> None:
         # Nothing 70 dB under the mean is taken for real: it is rounding, or a filter's stopband.
         self.least = float(torch.from_numpy(power).mean()) * 1e-7 if len(power := self.power(self.sizes[0])) else 0.0
 

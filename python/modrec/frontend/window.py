@@ -29,6 +29,14 @@ class Window:
     def stop(self) -> int:
         return self.spectrograms.stop
 
+    @property
+    def steady_size(self) -> int:
+        return self.spectrograms.finest_size(self.stop - self.start, MIN_ROWS)
+
+    def is_real(self, density: float) -> bool:
+        """Tell whether a density is clear of rounding errors and of a filter's stopband."""
+        return density > 30 * self.spectrograms.least
+
     def kinship(self, start: int, stop: int, busiest: int | None = None) -> Kinship:
         return Kinship(self.history, start, stop, busiest)
 
@@ -40,15 +48,14 @@ class Window:
 
     def is_paired(self, band: Band, centre: float) -> bool:
         """Tell whether the steady spectrum is as strong in `band` as equally far on the other side of `centre`."""
-        size = self.spectrograms.finest_size(self.stop - self.start, MIN_ROWS)
+        size = self.steady_size
         width = band.width + 4 / size
         places = Band(band.centre, width), Band(2 * centre - band.centre, width)
         here, there = (self.spectrograms.steady(size)[place.bins(size)].mean() for place in places)
         return bool(0.5 < here / there < 2)
 
     def steady_spectrum(self) -> Spectrum:
-        size = self.spectrograms.finest_size(self.stop - self.start, MIN_ROWS)
-        test = _FloorTest(self, self.start, self.stop)
+        size, test = self.steady_size, _FloorTest(self, self.start, self.stop)
         return Spectrum(
             self.spectrograms.steady(size),
             self.spectrograms.steady_averages(size),

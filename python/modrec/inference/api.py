@@ -8,6 +8,7 @@ import numpy as np
 from modrec.inference.engine import Engine
 from modrec.inference.model import Model
 from modrec.io.opening import open_recording
+from modrec.io.pipe import Pipe
 from modrec.io.recording import Recording
 from modrec.records.result import Result
 from modrec.records.tuning import Tuning
@@ -36,7 +37,7 @@ def classify_file(
 
 
 def stream_results(
-    recording: Recording, model: Model | None = None, on_progress: Callable[[int], object] = int
+    recording: Recording | Pipe, model: Model | None = None, on_progress: Callable[[int], object] = int
 ) -> Iterator[Result]:
     """Yield results as the recording is read, and tell `on_progress` how many samples have been."""
     engine = Engine(model=model)

@@ -12,6 +12,7 @@ from modrec.inference.framing import FrameStretch, FrameVerdicts
 from modrec.inference.model import Model
 from modrec.inference.reporting import Reporter
 from modrec.inference.routing import Route
+from modrec.inference.runtimes import gpu_errors
 from modrec.inference.stretch import Stretch
 from modrec.inference.tracks import Verdict
 from modrec.records.errors import ModrecError
@@ -61,11 +62,13 @@ class Engine:
             )
         self._routing = [names] if isinstance(names, str) else names, sample_rate_hz, on_signal
 
+    @gpu_errors()
     def reserve(self) -> None:
         """Before the first sample, claim the memory that a complex stream needs, so that it starts at full speed."""
         if self.model.form == STREAM and isinstance(stretch := self._begun(real=False), Stretch):
             stretch.reserve()
 
+    @gpu_errors()
     def push(self, samples: np.ndarray) -> list[Result]:
         """Take complex or real samples, full scale 1, and return the results that they complete."""
         samples = np.asarray(samples)
@@ -79,6 +82,7 @@ class Engine:
         self.position += len(samples)
         return self._results(verdicts)
 
+    @gpu_errors()
     def push_frames(self, items: np.ndarray, starts: np.ndarray | None = None) -> list[Result]:
         """Name complex frames (count, length) or real images (count, height, width).
 
@@ -95,6 +99,7 @@ class Engine:
             self.position = int(starts[-1]) + size
         return self._results(stretch.judge(items, starts))
 
+    @gpu_errors()
     def finish(self) -> list[Result]:
         """Return the remaining results. Samples that are pushed later begin new tracks."""
         stretch, self._stretch = self._stretch, None

@@ -1,5 +1,6 @@
 """The path of frame and image models: every frame gets an answer."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +10,14 @@ from modrec.frontend.frame_measurement import FrameMeasurements, measure_frames
 from modrec.frontend.imager import ImagerSettings, to_images
 from modrec.frontend.inputs import as_signal
 from modrec.frontend.slicer import Slicer, SlicerSettings
+from modrec.frontend.unusable import LARGEST, report_unusable
 from modrec.inference.decisions import Decisions
 from modrec.inference.model import Model
 from modrec.records.marks import Chunk
 
-_BATCH = 1 << 16  # samples worked on at once, which keeps the memory small and in the cache
+_BATCH = 1 << 17  # samples worked on at once, which keeps the memory small and in the cache
+_MOST_FRAMES = 512  # in a batch on a CPU, so that a block's chunk of short frames has work for both threads
+_GPU_BATCH = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -31,40 +35,46 @@ class FrameStretch:
         self._model, self._origin, self._track, self._count = model, origin, track, 0
         self._slicer = Slicer(SlicerSettings(length=model.form.size, normalise="none"))
         self._analytic = Analytic() if real and model.form.kind == "frames" else None
+        size, on_gpu = model.form.size, model.device.type == "cuda"
+        self._batch = max(_GPU_BATCH // size if on_gpu else min(_BATCH // size, _MOST_FRAMES), 1)
+        self._pool = ThreadPoolExecutor(2, "modrec-frames")
 
     def push(self, samples: np.ndarray) -> list[FrameVerdicts]:
         samples = samples.astype(np.float32 if samples.dtype.kind == "f" else np.complex64, copy=False)
-        parts = (samples[first : first + _BATCH] for first in range(0, len(samples), _BATCH))
+        step = 8 * self._batch * self._model.form.size
+        parts = (samples[first : first + step] for first in range(0, len(samples), step))
         return [own for part in parts for own in self._sliced(self._analytic.push(part) if self._analytic else part)]
 
     def finish(self) -> list[FrameVerdicts]:
-        return self._sliced(self._analytic.finish()) if self._analytic else []
+        with self._pool:
+            return self._sliced(self._analytic.finish()) if self._analytic else []
 
     def judge(self, items: np.ndarray, starts: np.ndarray) -> list[FrameVerdicts]:
-        """Take frames or images that are already cut."""
-        count = max(_BATCH // self._model.form.size, 1)
-        return [self._judged(items[first:][:count], starts[first:][:count]) for first in range(0, len(items), count)]
+        """Take frames or images that are already cut. An image model's may still be frames."""
+        batches = [slice(first, first + self._batch) for first in range(0, len(items), self._batch)]
+        run = self._pool.map if len(batches) > 1 else map
+        return list(run(lambda batch: self._judged(items[batch], starts[batch]), batches))
 
     def _judged(self, items: np.ndarray, starts: np.ndarray) -> FrameVerdicts:
-        items, form = _finite(items), self._model.form
-        measured = measure_frames(as_signal(items, form))
-        if form.kind == "images":
-            measured = measured._replace(centre=measured.centre - self._model.bundle.manifest.carrier)
+        items, form, carrier = _finite(items), self._model.form, self._model.bundle.manifest.carrier
+        if items.ndim == 3:
+            measured = measure_frames(as_signal(items, form))
+            measured = measured._replace(centre=measured.centre - carrier)
+        elif form.kind == "images":
+            measured, items = measure_frames(items), to_images(items, ImagerSettings.for_form(form, carrier))
+        else:
+            measured = measure_frames(as_signal(items, form))
         return FrameVerdicts(self._track, starts, self._model.decide(items), measured)
 
     def _sliced(self, samples: np.ndarray) -> list[FrameVerdicts]:
-        chunk, form = self._slicer.push(Chunk(self._count, samples)), self._model.form
+        chunk = self._slicer.push(Chunk(self._count, samples))
         self._count += len(samples)
-        if not len(chunk.items):
-            return []
-        items = frames = _finite(chunk.items)
-        if form.kind == "images":
-            items = to_images(frames, ImagerSettings.for_form(form, self._model.bundle.manifest.carrier))
-        starts = self._origin + form.size * np.arange(chunk.start, chunk.stop)
-        return [FrameVerdicts(self._track, starts, self._model.decide(items), measure_frames(frames))]
+        return self.judge(chunk.items, self._origin + self._model.form.size * np.arange(chunk.start, chunk.stop))
 
 
 def _finite(items: np.ndarray) -> np.ndarray:
     """Silence each frame that holds NaN or infinity; it is then `unknown`."""
-    sound = np.isfinite(items).reshape(len(items), -1).all(1)
+    parts = np.ascontiguousarray(items).view(items.real.dtype).reshape(len(items), -1)
+    sound = np.einsum("ij,ij->i", parts, parts) < LARGEST**2
+    report_unusable(len(items) - np.count_nonzero(sound), "frames")
     return items if sound.all() else np.where(sound.reshape(-1, *[1] * (items.ndim - 1)), items, items.dtype.type(0))

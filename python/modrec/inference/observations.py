@@ -46,6 +46,13 @@ class Observation:
         figures = [*hertz, (self.stop - self.start) / samples_per_second]
         return Traits(self.embedding[None], np.array([figures], np.float32), self.timing[None])
 
+    @property
+    def is_keyed_burst(self) -> bool:
+        """Whether it is clearly data, and so no part of a voice signal."""
+        return (
+            self.decision.family in ("fsk", "psk", "qam") and self.decision.family_confidence > 0.8 and not self.lasting
+        )
+
     def band_as(self, label: str) -> Band:
         return self.sidebands if label == "AM" else self.occupied
 
@@ -55,12 +62,17 @@ class Observer:
         self._second, self._keeps_details = samples_per_second, keeps_details
         self._hosts: list[Observation] = []  # recent signals, whose own pieces must not be reported again
         self._open: set[int] = set()
+        self._model: Loaded | None = None
         self._noise_power = 0.0  # of the strongest noise seen lately
         self._doubted: set[int] = set()  # strands that were last judged to be noise
 
     def observe(self, candidates: list[Candidate], open_strands: set[int], model: Loaded) -> list[Observation]:
         """Classify in waves, strongest first, so that the pieces of a signal cost nothing once it is named."""
         renewed = {candidate.sighting.strand for candidate in candidates}
+        settled = {host.strand for host in self._hosts if _is_settled(host)} if model is self._model else set()
+        for candidate in candidates:
+            candidate.is_settled = candidate.sighting.strand in settled and not candidate.sighting.closes
+        self._model = model
         self._open, self._noise_power = open_strands, self._noise_power / 2
         self._doubted &= open_strands | renewed
         earliest = min((candidate.sighting.start for candidate in candidates), default=0)
@@ -135,7 +147,8 @@ class Observer:
         if decision.noise_probability > min(limits):
             return True
         nameless = decision.label in (UNKNOWN, "CW")
-        if sighting.fills and (nameless or decision.family_confidence < 0.6):
+        # True AM is found by its carrier, and a shelf looks like it when a narrow burst crosses.
+        if sighting.fills and (nameless or decision.label == "AM" or decision.family_confidence < 0.6):
             return True
         if (
             (nameless or unsure)
@@ -189,6 +202,11 @@ class Observer:
             > 0.5 * (stop - start)
             and host.extent.scaled(reach).overlap(band)
         ]
+
+
+def _is_settled(host: Observation) -> bool:
+    """Tell whether a short look will do next time. QAM, OFDM, sweeps and speech need a long one."""
+    return host.lasting and host.decision.family in ("fsk", "psk") and host.decision.confidence > 0.9
 
 
 def _most_power_within(host: Observation) -> float:

@@ -1,6 +1,10 @@
 """Runs the network: its ONNX export on a CPU, the torch module on a GPU."""
 
+import re
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -22,6 +26,19 @@ def choose_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise ModrecError(f"device is 'cuda', but torch {torch.__version__} finds no GPU; use 'cpu' or 'auto'")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def gpu_errors() -> Iterator[None]:
+    """Put what a GPU raises when it is full, or has failed, into one line."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise ModrecError("the GPU's memory is full; free some, or use the device 'cpu'") from error
+    except RuntimeError as error:
+        if not re.match(r"CUDA|cuDNN|cuFFT|CUBLAS", reason := str(error).partition("\n")[0]):
+            raise
+        raise ModrecError(f"the GPU failed ({reason}); start again, or use the device 'cpu'") from error
 
 
 def _batches(inputs: Inputs, size: int) -> Iterator[Inputs]:
@@ -47,7 +64,7 @@ class TorchRuntime:
 
     def __init__(self, bundle: Bundle, device: torch.device) -> None:
         self._device, on_gpu, form = device, device.type == "cuda", bundle.manifest.form
-        self._network = bundle.network().to(device)
+        self._network, self._lock = bundle.network().to(device), threading.Lock()
         self.batch_size = max((1 << 19) // form.size, 64) if on_gpu and form != STREAM else 64
         self._host = {
             name: torch.zeros(self.batch_size, *shape, pin_memory=on_gpu) for name, shape in input_shapes(form).items()
@@ -76,12 +93,13 @@ class TorchRuntime:
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         embeddings = []
-        for batch in _batches(inputs, self.batch_size):
-            for name, values in batch.items():
-                self._host[name].numpy()[: len(values)] = values
-                self._inputs[name].copy_(self._host[name], non_blocking=True)
-            self._run()
-            embeddings.append(self._output[: len(values)].cpu().numpy())
+        with self._lock:  # there is one set of buffers
+            for batch in _batches(inputs, self.batch_size):
+                for name, values in batch.items():
+                    self._host[name].numpy()[: len(values)] = values
+                    self._inputs[name].copy_(self._host[name], non_blocking=True)
+                self._run()
+                embeddings.append(self._output[: len(values)].cpu().numpy())
         return np.concatenate(embeddings)
 
     def __str__(self) -> str:
@@ -89,6 +107,10 @@ class TorchRuntime:
         return f"cuda ({torch.cuda.get_device_name(self._device)}, PyTorch)" if on_gpu else "cpu (PyTorch)"
 
 
+_shared = lru_cache(4)(OnnxRuntime)  # a block is never freed, so those that a program makes in a loop must be light
+
+
+@gpu_errors()
 def open_runtime(bundle: Bundle, device: torch.device) -> Runtime:
     exported = bundle.onnx() if device.type == "cpu" else None
-    return OnnxRuntime(exported) if exported else TorchRuntime(bundle, device)
+    return _shared(exported) if exported else TorchRuntime(bundle, device)

@@ -50,7 +50,8 @@ class _Track:
 
     def is_pause(self, new: Observation) -> bool:
         """Tell whether `new` is only this voice signal's carrier, which FM also seems to key on and off."""
-        return self.is_voice and (new.decision.label == "CW" or new.sidebands.width < 0.01 * self.band.width)
+        is_line = new.sidebands.width < 0.01 * self.band.width and not new.is_keyed_burst
+        return self.is_voice and (new.decision.label == "CW" or is_line)
 
 
 class Tracks:
@@ -133,6 +134,7 @@ class Tracks:
             if quiet and own.label in VOICE_MODES and (continues or centred or (suppressed and track.held)):
                 return 1 + continues + likeness
         within = track.band.overlap(new.sidebands) > 0.7 * min(track.band.width, new.sidebands.width)
+        within &= 0.05 < new.power / track.last.power < 20  # or else it is a spur under a strong signal
         if within and own.label == held.label and new.start <= track.last.stop < new.stop + self._second:
             return 2 * continues + likeness + 0.01  # the detector lost its hold on a lasting signal, and found it again
         if not continues and (likeness < 0.4 and not (centred and held.family == own.family)):

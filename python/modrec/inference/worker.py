@@ -24,12 +24,15 @@ class Worker:
 
     Args:
         overload: When the queue is full, `wait` for room, or `drop` samples and count them.
+
+    Attributes:
+        num_samples: All that it was given. Once it has stopped, they are `num_processed` and `num_dropped` together.
     """
 
     def __init__(
         self,
         engine: Engine,
-        on_result: Callable[[Result], None],
+        on_result: Callable[[Result], object],
         on_error: Callable[[Exception], None],
         overload: str = "wait",
         capacity: int = CAPACITY,
@@ -43,7 +46,7 @@ class Worker:
         self._queued = self._gap = 0
         self._failed = False
         self._thread: threading.Thread | None = None
-        self.num_dropped = 0
+        self.num_samples = self.num_processed = self.num_dropped = 0
 
     def start(self) -> None:
         self._thread = threading.Thread(target=self._run, name="modrec-engine", daemon=True)
@@ -52,6 +55,7 @@ class Worker:
     def push(self, samples: np.ndarray, starts: np.ndarray | None = None) -> None:
         """Queue a copy of `samples`, which are frames or images if they have `starts`."""
         with self._changed:
+            self.num_samples += samples.size
             if self._waits:
                 self._changed.wait_for(lambda: self._queued < self._capacity)
             # Once dropping, go on until the queue is empty: long runs can be classified, and scraps cannot.
@@ -101,4 +105,5 @@ class Worker:
                 self._on_error(error)
             with self._changed:
                 self._queued -= num_samples
+                self.num_processed += num_samples * (not self._failed)
                 self._changed.notify_all()

@@ -63,9 +63,7 @@ class Annotator:
         if suffix == sigmf.ARCHIVE:
             raise ModrecError("an archive cannot be annotated without rewriting its samples; unpack it first")
         is_pair = suffix in (sigmf.META, sigmf.DATA)
-        self.path = (
-            file if suffix == sigmf.META else file.with_suffix(sigmf.META) if is_pair else Path(f"{file}{sigmf.META}")
-        )
+        self.path = sigmf.partner(file, sigmf.META) if is_pair else Path(f"{file}{sigmf.META}")
         self._is_its_own = is_pair and self.path.exists()
         self._metadata()
 

@@ -15,10 +15,13 @@ class SampleFormat:
     bits: int
     big_endian: bool = False
     doubled: bool = False  # a real signal, stored twice over as stereo
+    full_scale: int | None = None  # where it is less than the type's
 
     @classmethod
     def parse(cls, name: str) -> "SampleFormat":
         """Read a SigMF datatype. The byte order may be left out, and `s` may stand for `i`, as in `cs16`."""
+        if name.lower() == "sc16q11":  # bladeRF's
+            return cls(True, "i", 16, full_scale=2048)
         match = re.fullmatch(r"([cr])(f32|f64|[ius](?:8|16|32))(?:_([lb])e)?", name.lower())
         if not match:
             raise ModrecError(
@@ -41,10 +44,11 @@ class SampleFormat:
             values = np.pad(np.frombuffer(data, np.uint8).reshape(-1, 3), ((0, 0), (1, 0))).view("<i4").ravel()
         else:
             values = np.frombuffer(data, f"{'>' if self.big_endian else '<'}{self.kind}{self.bits // 8}")
-        samples = values.astype(np.float32, copy=False)
+        with np.errstate(over="ignore", invalid="ignore"):  # the engine reports what is not finite
+            samples = values.astype(np.float32, copy=False)
         if self.kind != "f":
             half_range = 2.0 ** (8 * values.itemsize - 1)
             if self.kind == "u":
                 samples -= np.float32(half_range - 0.5)
-            samples *= np.float32(1 / half_range)
+            samples *= np.float32(1 / (self.full_scale or half_range))
         return samples.view(np.complex64) if self.is_complex else samples[:: 1 + self.doubled]

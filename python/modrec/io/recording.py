@@ -58,6 +58,9 @@ class Recording:
 
     def samples(self, start: int, count: int) -> np.ndarray:
         """Return `count` samples from `start` on, or as many as there are."""
+        return self.sample_format.decode(self.bytes_of(start, count))
+
+    def bytes_of(self, start: int, count: int) -> bytes:
         size, data = self.sample_format.sample_bytes, []
         with self.data_path.open("rb") as file:
             for extent in self.extents:
@@ -66,7 +69,7 @@ class Recording:
                     file.seek(extent.offset + first * size)
                     data.append(file.read((stop - first) * size))
                 start -= held
-        return self.sample_format.decode(b"".join(data))
+        return b"".join(data)
 
     def read(self) -> Iterator[Tuning | np.ndarray]:
         """Yield the samples in chunks, and each tuning before those it applies to. A torn last sample is left out."""

@@ -1,11 +1,13 @@
 """Runs consolidations in a child process, one at a time, while the learner goes on teaching."""
 
 import logging
+import os
 import shutil
 from dataclasses import dataclass
 from multiprocessing import get_context
 from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import cast
 
 from modrec.learner.consolidation import CANDIDATE, FAILURE, in_background
 from modrec.learner.office import Office
@@ -46,6 +48,7 @@ class Background:
                 arguments = teacher.line, captures, folder, office.device, office.settings
                 process = get_context("spawn").Process(target=in_background, args=arguments, daemon=True)
                 process.start()
+                os.setpriority(os.PRIO_PROCESS, cast(int, process.pid), 19)  # from here, so that its imports yield too
                 self._run = _Run(teacher, frozenset(captures), folder, process)
                 log.info("adapting the network to %s", ", ".join({about.label for about in captures.values()}))
                 return

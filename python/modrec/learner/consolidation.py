@@ -99,10 +99,9 @@ def _end_with(parent: BaseProcess) -> None:
 def in_background(
     line: Line, captures: Mapping[str, About], folder: Path, device: str, settings: Consolidation | None
 ) -> None:
-    """The body of a child process, which uses only idle time and ends with its parent."""
+    """The body of a child process, which uses one core and ends with its parent."""
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    os.nice(19)
     torch.set_num_threads(1)
     logging.disable(logging.INFO)
     try:

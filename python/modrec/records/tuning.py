@@ -1,6 +1,5 @@
 """What is known about a stream from some sample on."""
 
-import math
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -16,10 +15,12 @@ class Tuning:
     time: datetime | None = None
 
     def __post_init__(self) -> None:
-        if self.sample_rate_hz is not None and not 0 < self.sample_rate_hz < math.inf:
-            raise ModrecError(f"the sample rate is {self.sample_rate_hz}; it must be a positive number of hertz")
-        if self.center_freq_hz is not None and not math.isfinite(self.center_freq_hz):
-            raise ModrecError(f"the centre frequency is {self.center_freq_hz}; it must be a finite number of hertz")
+        if self.sample_rate_hz is not None and not 1 <= self.sample_rate_hz <= 1e12:
+            raise ModrecError(f"the sample rate is {self.sample_rate_hz:g}; it must be from 1 to 1e12 hertz")
+        if self.center_freq_hz is not None and not abs(self.center_freq_hz) <= 1e15:
+            raise ModrecError(f"the centre frequency is {self.center_freq_hz:g}; it must be at most 1e15 hertz")
+        if self.time is not None and not 1900 <= self.time.year <= 3000:
+            raise ModrecError(f"the time is {self.time}; its year must be from 1900 to 3000")
 
     def overridden(self, other: "Tuning") -> "Tuning":
         """Return this tuning with whatever `other` knows in its place."""

@@ -52,6 +52,16 @@ def _neighbour(rng: Generator, emitter: Emitter) -> Emitter:
     return Emitter(label, emitter.freq_offset_hz + apart, width, min(emitter.snr_db + rng.uniform(0, 25), 45))
 
 
+def _on_the_way(rng: Generator, sent: np.ndarray, emitter: Emitter, bandwidth: float) -> np.ndarray:
+    """Now and then, do worse to a signal than a transmitter's usual flaws."""
+    if rng.random() < 0.15:
+        width = max(emitter.width_hz, bandwidth) * rng.uniform(1.05, 1.7)
+        sent = impairments.band_limit(rng, sent, emitter.freq_offset_hz, width)
+    if rng.random() < 0.1:
+        sent = impairments.compress(rng, sent)
+    return impairments.scatter(rng, sent, emitter.width_hz) if rng.random() < 0.08 else sent
+
+
 def random_capture(rng: Generator, label: str) -> Scene:
     """Return one transmitter as a receiver of random quality hears it. `noise` gives filtered noise, or none."""
     emitter, size = _emitter(rng, label)
@@ -60,7 +70,9 @@ def random_capture(rng: Generator, label: str) -> Scene:
         band *= np.exp(rng.uniform(0.05, 0.4) * wander(rng, size, log_uniform(rng, 1, 30))).astype(np.float32)
     truths: list[Truth] = []
     if label != NOISE or rng.random() < 0.5:
-        truths = add_emitter(rng, band, emitter, 1.0, 1.0)
+        sent = np.zeros_like(band)
+        truths = add_emitter(rng, sent, emitter, 1.0, 1.0)
+        band += _on_the_way(rng, sent, emitter, truths[0].bandwidth_hz)
     if truths and label != NOISE and emitter.width_hz < 0.12 and rng.random() < 0.12:
         truths += add_emitter(rng, band, _neighbour(rng, emitter), 1.0, 1.0)
     if truths and label not in (NOISE, "CW") and rng.random() < 0.03:  # a heterodyne in the signal's band
@@ -68,9 +80,11 @@ def random_capture(rng: Generator, label: str) -> Scene:
         band += np.float32(amplitude) * phasor(
             (emitter.freq_offset_hz + rng.uniform(-1, 1) * emitter.width_hz) * np.arange(size)
         )
-    if rng.random() < (0.5 if label == NOISE else 0.3):
+    if rng.random() < (0.55 if label == NOISE else 0.38):
         passband = None
-        if emitter.width_hz < 0.6 and rng.random() < 0.55:
+        if abs(emitter.freq_offset_hz) + emitter.width_hz / 2 < 0.4 and rng.random() < 0.3:
+            passband = 0.0, rng.uniform(0.82, 0.95)  # the radio's own filter against aliases
+        elif emitter.width_hz < 0.6 and rng.random() < 0.55:
             width = min(emitter.width_hz * log_uniform(rng, 1.25, 8), 0.9)
             passband = emitter.freq_offset_hz + rng.uniform(-0.4, 0.4) * (width - 1.1 * emitter.width_hz), width
         band = impairments.colour(rng, band, passband)
@@ -85,8 +99,10 @@ def _digitise(rng: Generator, band: np.ndarray, truths: list[Truth], empty: bool
         truths += add_emitter(rng, band, Emitter("CW", rng.uniform(-0.5, 0.5), 0.01, rng.uniform(5, 28)), 1.0, noise**2)
     if rng.random() < (0.5 if empty else 0.2):
         band = band + noise * log_uniform(rng, 0.02, 30 if empty else 3) * impairments.dc_offset(rng, size)
-    if rng.random() < (0.3 if empty else 0.06):
-        band[rng.integers(size) :] *= np.float32(10 ** (rng.uniform(-1, 1) * (1.2 if empty else 0.4)))
+    if rng.random() < (0.3 if empty else 0.12):
+        band *= impairments.changing_gain(rng, size, 24 if empty else 16)
+    if rng.random() < 0.05:
+        band = impairments.compress(rng, band)
     if rng.random() < (0.15 if empty else 0.04):
         for place in rng.integers(size, size=int(log_uniform(rng, 1, 40))):
             click = band[place : place + int(log_uniform(rng, 1, 40))]

@@ -39,6 +39,41 @@ def transmit(rng: Generator, samples: np.ndarray, width: float) -> np.ndarray:
     return samples.astype(np.complex64)
 
 
+def scatter(rng: Generator, samples: np.ndarray, width: float) -> np.ndarray:
+    """Send a signal over many paths of like strength, which cut deep notches into its band."""
+    delays = np.append(0, rng.uniform(0, log_uniform(rng, 0.5, 6) / width, rng.integers(2, 9))).astype(int)
+    gains = gaussian_noise(rng, len(delays))
+    gains[0] = rng.uniform(0.5, 3)
+    gains /= np.linalg.norm(gains)
+    padded = np.pad(samples, (longest := delays.max(), 0))
+    return np.sum(
+        [gain * padded[longest - delay :][: len(samples)] for gain, delay in zip(gains, delays, strict=True)], 0
+    )
+
+
+def band_limit(rng: Generator, samples: np.ndarray, centre: float, width: float) -> np.ndarray:
+    """Cut a signal's skirts off, as a transmitter's channel filter does. That gives even FM a varying envelope."""
+    freq = fft.fftfreq(fft.next_fast_len(len(samples))).astype(np.float32)
+    response = raised_cosine(((freq - centre + 0.5) % 1 - 0.5) / width, rng.uniform(0.05, 0.4))
+    return fft.ifft(fft.fft(samples, len(freq)) * response)[: len(samples)].astype(np.complex64)
+
+
+def compress(rng: Generator, samples: np.ndarray) -> np.ndarray:
+    """Drive an amplifier towards saturation, which also turns the phase with the amplitude."""
+    power = np.abs(samples) ** 2
+    drive = power / np.float32(np.quantile(power[::8], 0.99) * log_uniform(rng, 0.3, 3) + 1e-30)
+    return (samples / (1 + drive * drive) ** 0.25 * phasor(rng.normal(0, 0.04) * drive / (1 + drive))).astype(
+        np.complex64
+    )
+
+
+def changing_gain(rng: Generator, size: int, most_db: float) -> np.ndarray:
+    """Return the gain of a receiver that switches once, or whose automatic control settles after a jump."""
+    since, jump_db = np.arange(size) - rng.integers(size), rng.uniform(-most_db, most_db)
+    settling = size * log_uniform(rng, 0.01, 0.5) if rng.random() < 0.35 else np.inf
+    return (10 ** (jump_db / 20 * (since >= 0) * np.exp(-np.abs(since) / settling))).astype(np.float32)
+
+
 def colour(rng: Generator, samples: np.ndarray, passband: tuple[float, float] | None) -> np.ndarray:
     """Apply a receiver's filters: tilt and ripple, and a passband (centre, width) if one is given."""
     freq = fft.fftfreq(fft.next_fast_len(len(samples))).astype(np.float32)
@@ -47,6 +82,11 @@ def colour(rng: Generator, samples: np.ndarray, passband: tuple[float, float] | 
     inside = np.clip(place, -0.6, 0.6)
     ripple = rng.uniform(0, 1.2) * np.cos(rng.uniform(3, 18) * inside + rng.uniform(0, 7))
     response = np.exp((rng.normal(0, 3) * inside - rng.uniform(0, 16) * inside**2 + ripple) / 8.686)
+    if rng.random() < 0.3:  # the fine ripple of a long filter, or a hollow around the centre
+        period = log_uniform(rng, 0.01, 0.1) if rng.random() < 0.5 else rng.uniform(0.8, 1.5)
+        response = response * np.exp(
+            -rng.uniform(0, 1 if period < 0.5 else 3) * np.cos(2 * np.pi * inside / period) / 8.686
+        )
     if passband:
         response = response * (raised_cosine(place, log_uniform(rng, 0.03, 0.3)) + log_uniform(rng, 1e-4, 0.1))
     if rng.random() < 0.3:  # an analogue filter's uneven delay

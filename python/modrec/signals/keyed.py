@@ -67,7 +67,9 @@ def linear(
 
 
 def ask(rng: Generator, size: int, width: float, tidy: bool, *, order: int) -> Waveform:
-    return linear(rng, size, width, tidy, points=np.arange(order) + float(rng.random() < 0.3))
+    draw = rng.random()
+    lowest = 1 if draw < 0.3 else -3.5 if order == 8 and draw > 0.8 and not tidy else 0  # eight levels may be bipolar
+    return linear(rng, size, width, tidy, points=np.arange(order) + float(lowest))
 
 
 def _line_code(rng: Generator, count: int) -> np.ndarray:
@@ -124,11 +126,13 @@ def frequency_keyed(levels: np.ndarray, points_each: int, index: float, sps: flo
 
 
 def fsk2(rng: Generator, size: int, width: float, tidy: bool, *, gaussian: bool) -> Waveform:
-    widest = 1.0 if tidy else 4.0 if gaussian else 12.0
+    widest = 1.0 if tidy else 4.0 if gaussian else 24.0
     index = 0.5 if rng.random() < 0.3 else 1.0 if rng.random() < 0.1 else log_uniform(rng, 0.3, widest)
     sps = max((index + 0.6) / width, 2.0)
     bits = payload(rng, 2, int(size / sps) + 4)
-    if not tidy and rng.random() < 0.15:
+    if not tidy and (draw := rng.random()) < 0.24:
+        if draw > 0.15:  # a long preamble, to wake a receiver
+            bits[: int(len(bits) * rng.uniform(0.4, 0.9))] = 0
         bits = np.stack([bits, 1 - bits], 1).ravel()[: len(bits)]
     if gaussian:
         levels = gaussian_pulses(bits - 0.5, float(rng.choice([0.3, 0.35, 0.5, rng.uniform(0.25, 0.6)])))
@@ -152,7 +156,9 @@ def mfsk(rng: Generator, size: int, width: float, tidy: bool, *, order: int) -> 
     if land_mobile:
         levels = nyquist_pulses(levels, GRID, rng.uniform(0.2, 0.35), root=rng.random() < 0.6).real
     else:
-        levels = gaussian_pulses(levels, rng.uniform(0.5, 2) if tidy or rng.random() < 0.4 else 20)
+        levels = gaussian_pulses(
+            levels, rng.uniform(0.5, 2) if tidy else log_uniform(rng, 0.25, 2) if rng.random() < 0.5 else 20
+        )
     return Waveform(frequency_keyed(levels, GRID, index, sps, size), 1 / sps)
 
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR, LRScheduler, MultiStepLR, OneCycleLR
 
 from modrec.datasets.examples import Examples, Supply
+from modrec.inference.runtimes import gpu_errors
 from modrec.io.outputs import whole
 from modrec.records.errors import ModrecError
 from modrec.records.settings import Settings
@@ -66,6 +67,7 @@ def _batches(data: Supply, size: int, balanced: bool) -> Iterator[Examples]:
             yield pool[batch[processes.rank() :: processes.count()]]
 
 
+@gpu_errors()
 def fit(
     model: nn.Module,
     data: Supply,

@@ -24,6 +24,7 @@ class WidebandRecipe(Recipe):
     head_shards: PositiveInt
     check_shards: PositiveInt
     shares: dict[str, PositiveFloat] = {}
+    false_unknown: float = Field(default=0.012, ge=0, le=0.5)
 
     @field_validator("shares")
     @classmethod

@@ -77,6 +77,7 @@ def train_wideband(recipe: WidebandRecipe, run: Run) -> Bundle | None:
         network="compact",
         labels=list(LABELS),
         families=FAMILY_OF,
+        false_unknown=recipe.false_unknown,
         recipe=recipe.model_dump(mode="json"),
         parent=None,
     )
