@@ -142,7 +142,7 @@ def test_a_torn_last_sample_is_left_out(tmp_path):
         ("a.sigmf-meta", b"{", "not JSON"),
         ("a.sigmf-meta", b'{"global": {}}', "core:datatype"),
         ("a.sigmf-meta", b'{"global": {"core:datatype": "cu8"}}', "a.sigmf-data: No such file"),
-        ("a.sigmf", b"no tar", "not a SigMF archive"),
+        ("a.sigmf", b"no tar", "uncompressed SigMF archive"),
     ],
 )
 def test_bad_files_name_the_cause(tmp_path, name, content, message):

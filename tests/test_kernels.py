@@ -1,7 +1,10 @@
+import subprocess
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
+from conftest import ROOT
 from modrec import _kernels
 
 
@@ -34,3 +37,12 @@ def test_mismatched_shapes_are_refused():
         _kernels.track_patches(np.ones((4, 8)), np.ones(7), np.ones(4), 2, 1)
     with pytest.raises(ValueError, match="each bin"):
         _kernels.staircase(np.ones(8), np.ones(7), 10)
+
+
+def test_the_kernels_pass_the_address_and_undefined_behaviour_sanitizers(tmp_path):
+    sources = ROOT / "tests" / "kernels_driver.cc", ROOT / "lib" / "burst_tracker.cc", ROOT / "lib" / "staircase.cc"
+    checks = "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GLIBCXX_ASSERTIONS"
+    subprocess.run(
+        ["c++", "-std=c++17", *checks, f"-I{ROOT / 'include'}", *sources, "-o", tmp_path / "driver"], check=True
+    )
+    assert int(subprocess.run([tmp_path / "driver"], check=True, stdout=subprocess.PIPE).stdout) == 24 * 24 * 3

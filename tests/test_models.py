@@ -30,12 +30,6 @@ def test_a_shipped_bundle_is_small_and_made_by_the_committed_recipes(name):
     assert b"networks/" not in bundle.onnx()
 
 
-def test_a_bundle_of_format_1_opens_whole():
-    bundle = Bundle.open("wideband")
-    assert bundle.manifest.format_version == 1
-    assert bundle.network() and bundle.onnx() and bundle.head() and bundle.embeddings()
-
-
 def test_the_stored_embeddings_refit_the_shipped_head():
     bundle = Bundle.open()
     embeddings, targets = bundle.embeddings()

@@ -41,9 +41,12 @@ def measure(model: Model, scene: Scene, sample_rate_hz: float, seconds: float) -
     """Play a scene in a loop, for about `seconds` of the clock."""
     engine, first, errors = Engine(sample_rate_hz, model=model), list[Result](), list[Exception]()
     engine.reserve()
-    worker = Worker(
-        engine, lambda result: result.sample_start < _LOOP // 2 and first.append(result), errors.append, capacity=_LOOP
-    )
+
+    def keep(result: Result) -> None:
+        if result.sample_start < _LOOP // 2:
+            first.append(result)
+
+    worker = Worker(engine, keep, errors.append, capacity=_LOOP)
     began, count = time.perf_counter(), 0
     worker.start()
     try:

@@ -51,6 +51,7 @@ class OnnxRuntime:
 
     def __init__(self, model: bytes) -> None:
         self._session = onnx_session(model)
+        self.shapes = {own.name: tuple(own.shape[1:]) for own in self._session.get_inputs()}
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         return np.concatenate([self._session.run(None, batch)[0] for batch in _batches(inputs, self.BATCH)])
@@ -113,4 +114,8 @@ _shared = lru_cache(4)(OnnxRuntime)  # a block is never freed, so those that a p
 @gpu_errors()
 def open_runtime(bundle: Bundle, device: torch.device) -> Runtime:
     exported = bundle.onnx() if device.type == "cpu" else None
-    return _shared(exported) if exported else TorchRuntime(bundle, device)
+    if not exported:
+        return TorchRuntime(bundle, device)
+    if (runtime := _shared(exported)).shapes != input_shapes(bundle.manifest.form):
+        raise ModrecError(f"model {bundle.path} is damaged: its network does not take {bundle.manifest.form}")
+    return runtime

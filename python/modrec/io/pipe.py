@@ -45,6 +45,6 @@ class Pipe:
                 count = len(data) // size
                 self.num_samples += count
                 yield self.sample_format.decode(data[: count * size])
-                if self.is_ended or not (more := file.read1(1 << 20)):  # type: ignore[attr-defined]
+                if self.is_ended or not (more := file.read1(1 << 20)):  # type: ignore[union-attr]
                     return
                 data = data[count * size :] + more

@@ -76,10 +76,11 @@ def _are_words(low: np.ndarray, high: np.ndarray) -> bool:
 
 def _lacks_fine_bits(pairs: np.ndarray) -> bool:
     """Under a top byte that ranges widely the next is random, unless it is padding or the signal has no noise."""
-    below, above = pairs.T
-    if len(pairs) < 1500 or _bits(above) < 2 or _bits(below) > 7.2 or not (below & 1).any():
+    words, places, counts = np.unique(pairs @ (1, 256), return_inverse=True, return_counts=True)
+    below, above = pairs[counts[places] < 0.01 * len(pairs)].T  # without the levels at which it clips
+    if len(below) < 1500 or _bits(above) < 2 or _bits(below) > 7.2 or not (below & 1).any():
         return False
-    return _bits(above) > 7.9 or len(np.unique(pairs @ (1, 256))) > 3 * max(len(set(below)), len(set(above)))
+    return _bits(above) > 7.9 or len(words) > 3 * max(len(set(below)), len(set(above)))
 
 
 def _wraps(counts: np.ndarray) -> bool:

@@ -87,7 +87,10 @@ class Bundle:
         return network.eval()
 
     def head(self) -> Head:
-        return Head(**safe_numpy.load(self._read(_HEAD)))
+        head = Head(**safe_numpy.load(self._read(_HEAD)))
+        if len(head.means) != len(self.manifest.labels):
+            raise ModrecError(f"model {self.path}: {MANIFEST} is damaged: the head has {len(head.means)} labels")
+        return head
 
     def embeddings(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the embeddings that the head was fitted on, and their indices into the labels."""

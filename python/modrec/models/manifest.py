@@ -1,11 +1,11 @@
 """What a bundle says about itself."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
 from modrec.frontend.imager import ImagerSettings
-from modrec.records.forms import STREAM, Form
+from modrec.records.forms import KINDS, STREAM, Form
 
 FORMAT_VERSION = 2  # format 1 lacks the fields that have defaults
 
@@ -69,6 +69,12 @@ class Description(BaseModel):
         if front_end not in ("wideband", "frames", "images"):
             raise ValueError(f"there is no front end {front_end!r}")
         return front_end
+
+    @model_validator(mode="after")
+    def _shaped(self) -> Self:
+        if len(self.form.shape) != KINDS.index(self.form.kind):
+            raise ValueError(f"{self.front_end} cannot have the shape {list(self.shape)}")
+        return self
 
     @property
     def form(self) -> Form:
