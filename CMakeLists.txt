@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.18...3.31)
 project(gr-modrec LANGUAGES CXX)
 
 if(NOT CMAKE_BUILD_TYPE)

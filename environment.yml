@@ -12,7 +12,7 @@ dependencies:
   - gnuradio-soapy
   - gnuradio-zeromq
   - pyqtgraph
-  - pytorch-cpu>=2.11 # or pytorch-gpu
   - pip
   - pip:
+      - torch==2.13.0 # conda-forge's builds of torch and GNU Radio need different versions of fmt
       - .

@@ -61,7 +61,7 @@ def demo(
     """Run a flowgraph on a simulated band, and print what was sent beside what was heard."""
     try:
         from modrec.flowgraphs.demo import SAMPLE_RATE_HZ, run_demo
-    except ModuleNotFoundError as error:
+    except ImportError as error:
         raise ModrecError(f"the demo needs GNU Radio 3.10: {error}") from error
     from modrec.cli.tables import print_comparison
 

@@ -47,7 +47,7 @@ def opened_radio(device: str | None, tuning: Tuning, gain_db: float | None) -> "
     else:
         try:
             from modrec.flowgraphs.radio import SoapyRadio
-        except ModuleNotFoundError as error:
+        except ImportError as error:
             raise ModrecError(f"a radio needs GNU Radio 3.10: {error}") from error
         radio = SoapyRadio(device, tuning)
     radio.set_gain(gain_db)

@@ -52,7 +52,7 @@ def monitor(
         from PyQt5.QtWidgets import QApplication
 
         from modrec.gui.receiver import Receiver
-    except ModuleNotFoundError as error:
+    except ImportError as error:
         raise ModrecError(f"the monitor needs PyQt5 and pyqtgraph: {error}") from error
     from modrec.inference.model import Model
     from modrec.io.opening import open_recording

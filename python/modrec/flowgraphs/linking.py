@@ -1,5 +1,6 @@
 """Makes the blocks appear, and run, in a GNU Radio Companion that is started the usual way."""
 
+import inspect
 import site
 import sys
 import sysconfig
@@ -27,9 +28,10 @@ def _grc_settings() -> Any:
         from gnuradio.grc.core.Config import Config
 
         from gnuradio import gr
-    except ModuleNotFoundError as error:
+    except ImportError as error:
         raise ModrecError(f"GNU Radio Companion is not installed: {error}") from error
-    return Config(gr.version(), prefs=gr.prefs())
+    prefix = [gr.prefix()] * ("install_prefix" in inspect.signature(Config).parameters)  # later releases of 3.10 ask
+    return Config(gr.version(), *prefix, prefs=gr.prefs())
 
 
 def block_folders() -> list[Path]:
