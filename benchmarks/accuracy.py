@@ -5,7 +5,7 @@ Usage: .venv/bin/python benchmarks/accuracy.py [--seed N] [--scale X] [--verbose
 
 import argparse
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -187,7 +187,9 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=200, help="tune on other seeds than the default")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of cases")
     parser.add_argument("--verbose", action="store_true", help="list the failures")
+    parser.add_argument("--model", help="in place of the shipped one")
     arguments = parser.parse_args()
+    model = cache(partial(modrec.Model, arguments.model))
     print(model())
     for name in arguments.studies or STUDIES:
         print(f"{name}: {STUDIES[name].__doc__}", flush=True)

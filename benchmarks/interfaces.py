@@ -67,7 +67,7 @@ def start_up(folder):
     graph = f"g.connect(blocks.file_source(8, {str(path)!r}), c := modrec.modulation_classifier(2.4e6)); g.run()"
     ways = {
         "import torch": ("-c", "import torch"),
-        "modrec --help": ("-m", "modrec", "--help"),
+        "the command's --help": ("-m", "modrec", "--help"),
         "a short file, by Python": ("-c", f"import modrec; modrec.classify_file({str(path)!r})"),
         "a short file, by the block": ("-c", f"from gnuradio import blocks, gr, modrec; g = gr.top_block(); {graph}"),
         "a short file, by the command": ("-m", "modrec", "classify", path),

@@ -82,7 +82,7 @@ def delays(rate_hz, seed, loops):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rates", type=float, nargs="+", default=[0, 2.4e6], help="0 is half the highest")
-    parser.add_argument("--scenes", type=int, default=4)
+    parser.add_argument("--scenes", type=int, default=2)
     arguments = parser.parse_args()
     for rate_hz in arguments.rates:
         rate_hz = rate_hz or round(sustained(Model(pinned=0), busy_band(8), 3, id) / 2, -6)

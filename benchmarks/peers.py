@@ -36,7 +36,8 @@ OURS = {
 def exported(network, batch):
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # only this exporter keeps a recurrent layer as one operator
-        torch.onnx.export(network, (batch,), file, input_names=["x"], dynamic_axes={"x": [0]}, dynamo=False)
+        names = {"input_names": ["x"], "output_names": ["y"], "dynamic_axes": {"x": [0], "y": [0]}}
+        torch.onnx.export(network, (batch,), file, dynamo=False, **names)
     return file.getvalue()
 
 
@@ -132,7 +133,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", choices=OURS, help="one dataset")
     arguments = parser.parse_args()
     torch.set_flush_denormal(True)  # the recurrent peers would otherwise crawl
     for task in TASKS:
-        race(replace(task, device=arguments.device), arguments.device, arguments.runs)
+        if arguments.only in (None, task.name):
+            race(replace(task, device=arguments.device), arguments.device, arguments.runs)

@@ -52,7 +52,7 @@ def test_overload_takes_as_much_from_each_signal_and_then_recovers(model):
     emitters = [Emitter("QPSK", -70e3, 40e3, 30), Emitter("BPSK", 10e3, 8e3, 15), Emitter("4FSK", 60e3, 15e3, 20)]
     chunks = np.split(render(emitters, 600_000, RATE_HZ, 2).samples, 12)
     engine, results, errors, idle = modrec.Engine(RATE_HZ, model=model), [], [], threading.Semaphore(0)
-    worker = Worker(engine, results.append, errors.append, "drop", capacity=150_000)
+    worker = Worker(engine, results.extend, errors.append, "drop", capacity=150_000)
     for samples in chunks[:8]:  # the engine has not yet started, so five of these find the queue full
         worker.push(samples)
     engine.retune = lambda *_: idle.release() or []

@@ -33,7 +33,10 @@ def test_a_shipped_bundle_is_small_and_made_by_the_committed_recipes(name):
 def test_the_stored_embeddings_refit_the_shipped_head():
     bundle = Bundle.open()
     embeddings, targets = bundle.embeddings()
-    refitted = fit_head(embeddings, targets, bundle.manifest.labels, bundle.manifest.recipe["seed"])
+    about, counts = bundle.manifest, np.bincount(targets)
+    weights = (counts.mean() / counts)[targets]
+    refitted = fit_head(embeddings, targets, about.labels, about.recipe["seed"], about.false_unknown, weights)
+    assert refitted.limits == pytest.approx(bundle.head().limits, rel=0.01)
     assert np.abs(refitted.probabilities(embeddings) - bundle.head().probabilities(embeddings)).max() < 0.01
 
 

@@ -41,8 +41,10 @@ class _Publisher(Guarded, gr.basic_block):
     def route(self, routed: Routed) -> None:
         self.message_port_pub(pmt.intern(SIGNALS_PORT), to_pdu(routed))
 
-    def publish(self, result: Result) -> None:
-        self.message_port_pub(self._port, to_message(result))
+    def publish(self, results: list[Result]) -> None:
+        send = self.message_port_pub
+        for message in list(map(to_message, results)):  # sent close together, they wake the receiver less often
+            send(self._port, message)
 
     def close(self) -> None:
         self.to_basic_block()._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
@@ -53,13 +55,13 @@ class _Sink(Guarded, gr.sync_block):
         self,
         engine: Engine,
         overload: str,
-        on_result: Callable[[Result], None],
+        on_results: Callable[[list[Result]], None],
         on_end: Callable[[], None],
         start_mirror: Callable[[], Mirror] | None,
     ) -> None:
         self._form = engine.model.form
         super().__init__(name="modrec_classifier", in_sig=[signature(self._form)], out_sig=None)
-        self.worker = Worker(engine, on_result, self.fail, overload)
+        self.worker = Worker(engine, on_results, self.fail, overload)
         self._on_end, self._is_live, self._needs_time = on_end, overload == "drop", False
         self._start_mirror = start_mirror
         self._mirror: Mirror | None = None
@@ -190,7 +192,7 @@ class modulation_classifier(gr.hier_block2):
     def set_center_freq_hz(self, center_freq_hz: float) -> None:
         self._sink.worker.retune(Tuning(center_freq_hz=float(center_freq_hz) or None))
 
-    def _report(self, result: Result) -> None:
-        self._publisher.publish(result)
+    def _report(self, results: list[Result]) -> None:
+        self._publisher.publish(results)
         if self._prints:
-            print(result, flush=True)
+            print(*results, sep="\n", flush=True)

@@ -62,6 +62,17 @@ class Stage(Guarded, gr.basic_block):
         super().__init__(name=name, in_sig=[item_in], out_sig=[item_out])
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self._push, self._outbox, self._position = push, _Outbox(self, item_out), 0
+        # While buffers are allocated, seeming to decimate enlarges that of whichever block feeds this one.
+        self._decimation = max(_BUFFER_BYTES // item_in.itemsize, 1)
+        self.set_relative_rate(1 / self._decimation)
+
+    def start(self) -> bool:
+        self.set_relative_rate(1.0)
+        return True
+
+    def stop(self) -> bool:
+        self.set_relative_rate(1 / self._decimation)
+        return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [0 if self._outbox else 1]  # what is still held must go out after the input has ended

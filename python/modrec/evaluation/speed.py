@@ -42,9 +42,8 @@ def measure(model: Model, scene: Scene, sample_rate_hz: float, seconds: float) -
     engine, first, errors = Engine(sample_rate_hz, model=model), list[Result](), list[Exception]()
     engine.reserve()
 
-    def keep(result: Result) -> None:
-        if result.sample_start < _LOOP // 2:
-            first.append(result)
+    def keep(results: list[Result]) -> None:
+        first.extend(result for result in results if result.sample_start < _LOOP // 2)
 
     worker = Worker(engine, keep, errors.append, capacity=_LOOP)
     began, count = time.perf_counter(), 0

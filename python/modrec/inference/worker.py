@@ -20,7 +20,7 @@ CAPACITY = 1 << 23  # samples: two of the longest hops, so that reading goes on 
 
 
 class Worker:
-    """Feeds `engine` from a queue, and hands its results to `on_result`, or its first failure to `on_error`.
+    """Feeds `engine` from a queue, and hands its results to `on_results`, or its first failure to `on_error`.
 
     Args:
         overload: When the queue is full, `wait` for room, or `drop` samples and count them.
@@ -32,14 +32,14 @@ class Worker:
     def __init__(
         self,
         engine: Engine,
-        on_result: Callable[[Result], object],
+        on_results: Callable[[list[Result]], object],
         on_error: Callable[[Exception], None],
         overload: str = "wait",
         capacity: int = CAPACITY,
     ) -> None:
         if overload not in OVERLOADS:
             raise ModrecError(f"overload is {overload!r}; it must be one of {', '.join(OVERLOADS)}")
-        self._engine, self._on_result, self._on_error = engine, on_result, on_error
+        self._engine, self._on_results, self._on_error = engine, on_results, on_error
         self._waits, self._capacity = overload == "wait", capacity
         self._jobs: deque[tuple[Callable[[], list[Result]], int] | None] = deque()
         self._changed = threading.Condition()
@@ -98,8 +98,8 @@ class Worker:
                 return
             job, num_samples = item
             try:
-                for result in () if self._failed else job():
-                    self._on_result(result)
+                if not self._failed and (results := job()):
+                    self._on_results(results)
             except Exception as error:  # the queue must go on draining, or whoever fills it would hang
                 self._failed = True
                 self._on_error(error)

@@ -3,6 +3,8 @@
 import logging
 import os
 import shutil
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import get_context
 from multiprocessing.process import BaseProcess
@@ -23,6 +25,13 @@ class _Run:
     captures: frozenset[str]
     folder: Path
     process: BaseProcess
+
+
+def _make_idle(pid: int) -> None:
+    os.setpriority(os.PRIO_PROCESS, pid, 19)
+    if sys.platform == "linux":  # where the scheduler then counts its core as free for a thread that wakes
+        with suppress(OSError):  # some containers refuse
+            os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))
 
 
 class Background:
@@ -48,7 +57,7 @@ class Background:
                 arguments = teacher.line, captures, folder, office.device, office.settings
                 process = get_context("spawn").Process(target=in_background, args=arguments, daemon=True)
                 process.start()
-                os.setpriority(os.PRIO_PROCESS, cast(int, process.pid), 19)  # from here, so that its imports yield too
+                _make_idle(cast(int, process.pid))  # from here, so that its imports yield too
                 self._run = _Run(teacher, frozenset(captures), folder, process)
                 log.info("adapting the network to %s", ", ".join({about.label for about in captures.values()}))
                 return
