@@ -42,10 +42,10 @@ def test_two_hundred_starts_and_stops_leave_no_thread_or_handle(scene):
         graph.start()
         graph.stop()
         graph.wait()
-        held.append((threading.active_count(), len(list(Path("/proc/self/fd").iterdir()))))
+        held.append([len(list(Path("/proc/self", kind).iterdir())) for kind in ("task", "fd")])
     assert classifier.error is None
     assert classifier.num_processed == classifier.num_samples
-    assert np.all(np.array(held[-1]) <= held[0])
+    assert np.all(np.min(held[-20:], 0) <= np.max(held[:20], 0))  # a thread that was joined may still be on its way out
 
 
 def test_overload_takes_as_much_from_each_signal_and_then_recovers(model):

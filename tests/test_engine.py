@@ -91,7 +91,7 @@ def test_samples_that_are_not_numbers_are_skipped_and_reported(scene, expected, 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda model: modrec.Engine(-1, model=model), "positive"),
+        (lambda model: modrec.Engine(-1, model=model), "from 1 to 1e12"),
         (lambda model: modrec.classify(np.zeros((4, 2), np.float32), model=model), "one row"),
         (lambda model: modrec.classify(np.zeros(4, np.uint8), model=model), "uint8"),
         (lambda model: modrec.Model(device="gpu"), "auto, cpu, cuda"),

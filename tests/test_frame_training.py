@@ -16,7 +16,7 @@ from modrec.models.bundle import Bundle
 from modrec.training.api import train
 
 DATA = DatasetRecipe.of(frames=700, source={"modes": "BPSK QPSK 2FSK LFM"}, channel={"snr_db": [5, 15]})
-RECIPE = "epochs = 3\nbatch_size = 64\n[network_options]\nnum_filters = 2\nwidths = [16, 24]\n"
+RECIPE = "epochs = 6\nbatch_size = 64\n[network_options]\nnum_filters = 2\nwidths = [16, 24]\n"
 OUTSIDE = """
 import torch
 from torch import nn
@@ -74,7 +74,7 @@ import os, pathlib, torch
 from modrec.training.api import train
 torch.set_num_threads({torch.get_num_threads()})
 train(pathlib.Path({str(folder / "r.toml")!r}), pathlib.Path("model"), device="cpu",
-      on_progress=lambda done: done > 0.5 and os.kill(os.getpid(), 9))"""
+      on_progress=lambda done: done > 0.25 and os.kill(os.getpid(), 9))"""
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -signal.SIGKILL
     assert [path.name for path in tmp_path.iterdir()] == ["model.work"]
     with pytest.raises(modrec.ModrecError, match="another dataset"):

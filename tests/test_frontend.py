@@ -34,7 +34,9 @@ def test_the_steady_spectrum_is_the_noise_density_whatever_bursts_there_are():
     samples = gaussian_noise(np.random.default_rng(0), 229_376) * np.float32(0.1)
     spectrograms = Spectrograms(len(samples), len(samples))
     samples[:20_000] += 5
-    spectrograms.follow(Spectrograms(len(samples), len(samples)), torch.from_numpy(samples))
+    spectrograms.follow(Spectrograms(len(samples), len(samples)))
+    spectrograms.extend(torch.from_numpy(samples))
+    spectrograms.close()
     for size in (64, 512, 4096):
         assert spectrograms.steady(size).mean() == pytest.approx(0.01, rel=0.05)
 

@@ -205,7 +205,7 @@ def test_a_shipped_frame_model_regenerates_its_exemplars(tmp_path):
     assert set(model.exemplars()["training.targets"].tolist()) == {14}
 
 
-def test_a_wideband_bundle_of_format_1_learns_from_annotated_recordings(tmp_path):
+def test_the_wideband_model_learns_from_annotated_recordings(tmp_path):
     (folder := tmp_path / "recordings").mkdir()
     signals = [
         render([Emitter("DTMF", 1e5, 1e5, 18, [(9000, 60_000)])], 80_000, 1e6, seed).samples for seed in range(4)

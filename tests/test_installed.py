@@ -1,4 +1,4 @@
-"""Installed copies, each in an environment of its own that borrows this one's dependencies, and run far from the tree."""
+"""Installed copies, each in an environment that borrows this one's dependencies, and run far from the tree."""
 
 import json
 import os

@@ -96,8 +96,8 @@ def test_the_block_is_a_classifier_whose_window_follows_the_tags(scene, expected
     block.widget.show()
     results = run_to_end(block, blocks.vector_source_c(scene.samples, tags=[tag(0, "rx_freq", pmt.from_double(50e6))]))
     assert [result.label for result in results] == [result.label for result in expected]
-    until(lambda: len(boxes_in_mhz(block.widget)) == 3)
-    assert boxes_in_mhz(block.widget) == pytest.approx({"QPSK": 49.93, "4FSK": 50.01, "BPSK": 50.08}, abs=0.002)
+    places = pytest.approx({"QPSK": 49.93, "4FSK": 50.01, "BPSK": 50.08}, abs=0.002)
+    until(lambda: boxes_in_mhz(block.widget) == places)  # the first painting may come before the axes have their size
     block.widget.finish()
 
 

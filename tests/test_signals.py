@@ -23,7 +23,8 @@ def test_captures_are_finite_and_repeat_with_their_seed(label):
         first, second = (random_capture(np.random.default_rng(seed), label).samples for _ in range(2))
         assert first.dtype == np.complex64
         assert np.isfinite(first).all()
-        assert np.array_equal(first, second)
+        # The last bit of numpy's complex products depends on where the arrays lie in memory.
+        assert np.abs(first - second).max() <= 1e-5 * np.abs(first).max()
 
 
 @pytest.mark.parametrize("label", ["QPSK", "GFSK", "OFDM", "LoRa", "OOK"])

@@ -214,9 +214,7 @@ def test_a_mode_that_would_spoil_an_old_one_waits_and_is_refused_if_adapting_can
     assert (outcome.state, "turned down" in outcome.text, teacher.line.current()) == ("refused", True, 0)
 
 
-@pytest.mark.parametrize(
-    ("samples", "rate_hz"), [(np.ones(1), 1e6), (np.full(9000, 3e38), 1e-9), (np.zeros(9000), 1e15)]
-)
+@pytest.mark.parametrize(("samples", "rate_hz"), [(np.ones(1), 1e6), (np.full(9000, 3e38), 1), (np.zeros(9000), 1e12)])
 def test_an_absurd_capture_does_not_hold_up_the_next(samples, rate_hz):
     teacher = Office(Store.open()).teacher("wideband")
     lessons = Capture(About(label="x", sample_rate_hz=rate_hz), samples), Capture(About(label="y"), signal("DTMF", 0))
@@ -224,6 +222,12 @@ def test_an_absurd_capture_does_not_hold_up_the_next(samples, rate_hz):
         teacher.ledger.add(capture)
     teacher.absorb()
     assert [teacher.ledger.outcome(capture.id).state for capture in lessons] == ["refused", "live"]
+
+
+@pytest.mark.parametrize("rate_hz", [1e-9, 1e15])
+def test_a_capture_at_an_impossible_rate_is_refused_at_once(rate_hz):
+    with pytest.raises(modrec.ModrecError, match="from 1 to 1e12"):
+        About.of(label="x", sample_rate_hz=rate_hz)
 
 
 def test_a_network_that_forgets_is_turned_down_with_the_reason():

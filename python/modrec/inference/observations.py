@@ -141,7 +141,10 @@ class Observer:
         if sighting.fills and not sighting.busy:
             limits.append(_MOST_NOISE_ON_SHELF)
         if unsure:  # more like a scrap of something than like any mode
-            limits.append(0.02 if decision.family_confidence < 0.35 else 0.04 if slight else 0.12)
+            is_plain_burst = sighting.opens and sighting.closes and not (slight or sighting.fills)
+            limits.append(
+                0.02 if decision.family_confidence < 0.35 and not is_plain_burst else 0.04 if slight else 0.12
+            )
         if new.strand in self._doubted:  # lasting noise is judged anew each second, and must not pass by chance
             limits.append(0.02)
         if decision.noise_probability > min(limits):

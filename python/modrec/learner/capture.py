@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from modrec.io.annotating import annotation, described
 from modrec.io.outputs import whole
@@ -46,7 +46,7 @@ class About(Settings):
     """
 
     label: str
-    sample_rate_hz: PositiveFloat | None = None
+    sample_rate_hz: float | None = None
     center_freq_hz: float | None = None
     band: tuple[float, float] | None = None
     real: bool = False
@@ -57,7 +57,8 @@ class About(Settings):
     _label = field_validator("label")(checked_label)
 
     @model_validator(mode="after")
-    def _band_in_order(self) -> Self:
+    def _possible(self) -> Self:
+        Tuning(self.sample_rate_hz, self.center_freq_hz)  # which holds the limits
         if self.band and not -1 <= self.band[0] < self.band[1] <= 1:
             raise ValueError(f"band is {self.band}; it must rise, and lie within the sampled band")
         return self

@@ -83,7 +83,8 @@ def fit_head(
     Args:
         embeddings: Shape (examples, size), of examples that the network was not trained on.
         targets: For each example, an index into `labels`.
-        false_unknown: The share of known examples that each of the two novelty scores may turn away.
+        false_unknown: The share of known examples that each of the two novelty scores may turn away. Where noise is a
+            label, distance may turn away a tenth of that.
         row_weights: How much each example counts.
         num_own: Only the first so many examples set the limits. The rest were taught.
     """
@@ -114,7 +115,9 @@ def fit_head(
     distances = _distances(embeddings[known], named[known], means, whitening)
     oddness = probabilities[known, labels.index(UNKNOWN)] if UNKNOWN in labels else np.ones(1)
     most_distant, most_odd = (np.quantile(score, 1 - false_unknown) for score in (distances, oddness))
-    if NOISE not in labels:  # `unknown` then stands for noise too, which the weakest known examples resemble
+    if NOISE in labels:  # distance is then the weaker test, and a tight limit refuses modes taught from few captures
+        most_distant = np.quantile(distances, 1 - false_unknown / 10)
+    else:  # `unknown` stands for noise too, which the weakest known examples resemble
         most_odd = min(most_odd, 0.1)
     limits = [most_distant, most_odd] if false_unknown else [np.inf, 0.5]
     arrays = projection, weights, calibration, means, whitening, limits
