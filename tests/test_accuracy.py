@@ -58,7 +58,7 @@ def test_benchmark(study, heading, bar):
 
 @pytest.mark.skipif(not SCORER.exists(), reason="the real recordings are not at hand")
 def test_real_recordings():
-    command = [sys.executable, SCORER, "--command", Path(sys.executable).with_name("modrec"), "--at-least", "94"]
+    command = [sys.executable, SCORER, "--command", Path(sys.executable).with_name("modrec"), "--at-least", "98"]
     run = subprocess.run(command, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout
 
