@@ -119,5 +119,8 @@ class Monitor(QWidget):
         self.status.setText("  |  ".join([str(self._watch.model), *parts]))
 
     def finish(self) -> None:
+        """Stop drawing, and let go of the samples kept for teaching: a block, and so its window, is never freed."""
         self._timer.stop()
         self.lessons.close()
+        self._watch.keeper.forget_samples()
+        self._watch.keeper.signals.clear()
