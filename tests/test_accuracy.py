@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from scipy import signal
 
+pytest.importorskip("gnuradio.gr")
+
 import accuracy
 import modrec
 from modrec.signals import impairments
@@ -82,6 +84,14 @@ def test_far_apart_tones_are_one_fsk(model, index):
     samples = 0.03 * gaussian_noise(rng, 130_000)
     samples[40_000:70_000] += frequency_keyed(rng.integers(2, size=402) - 0.4, 1, index, 75, 30_000)
     assert tracks(samples, model) == {(0, "2FSK")}
+
+
+def test_a_strong_bursts_sidelobes_go_with_it_and_a_faint_neighbour_in_the_same_slots_does_not(model):
+    slots = [(start, 25_000) for start in range(30_000, 700_000, 130_000)]
+    strong, faint = Emitter("2FSK", -70e3, 8e3, 36, slots), Emitter("QPSK", -45e3, 8e3, 15, slots)
+    for seed in range(4):
+        assert len(tracks(render([strong], 750_000, 250e3, seed).samples, model)) == 1
+    assert "QPSK" in {label for _, label in tracks(render([strong, faint], 750_000, 250e3, 0).samples, model)}
 
 
 def test_a_signal_on_the_bands_edge_is_whole(model):

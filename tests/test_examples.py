@@ -91,7 +91,8 @@ def test_the_imager_example_names_the_modes_of_a_simulated_radio(compiled):
 
 
 def test_in_the_routing_example_a_stock_demodulator_recovers_every_burst(compiled):
-    assert output_of(compiled / "route_fsk_bursts.py").count("hello from a burst\n") == 7
+    output = output_of(compiled / "route_fsk_bursts.py")
+    assert output.count("hello from a burst\n") == output.count("track ") == output.count(" GFSK ") == 7
 
 
 def test_linked_blocks_compile_and_run_under_the_systems_own_python(tmp_path):

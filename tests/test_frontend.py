@@ -7,7 +7,7 @@ from modrec.frontend.analytic import Analytic
 from modrec.frontend.band import Band
 from modrec.frontend.clock import find_clock
 from modrec.frontend.history import History
-from modrec.frontend.spectrograms import Spectrograms
+from modrec.frontend.spectrograms import Spectrograms, steps_of
 from modrec.signals.shaping import gaussian_noise, phasor
 
 
@@ -39,6 +39,13 @@ def test_the_steady_spectrum_is_the_noise_density_whatever_bursts_there_are():
     spectrograms.close()
     for size in (64, 512, 4096):
         assert spectrograms.steady(size).mean() == pytest.approx(0.01, rel=0.05)
+
+
+@pytest.mark.parametrize(("num_bins", "lowest"), [(5, 1), (1000, 0.2)])
+def test_a_thin_notch_in_noise_is_not_its_floor_and_a_gap_between_signals_is(num_bins, lowest):
+    power = np.random.default_rng(0).gamma(40, 1 / 40, 32768).astype(np.float32)
+    power[9000 : 9000 + num_bins] *= 0.2
+    assert steps_of(power, 40)[1].min() == pytest.approx(lowest, rel=0.1)
 
 
 def test_the_analytic_signal_is_scipys_in_any_chunks():

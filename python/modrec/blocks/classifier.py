@@ -195,4 +195,4 @@ class modulation_classifier(gr.hier_block2):
     def _report(self, results: list[Result]) -> None:
         self._publisher.publish(results)
         if self._prints:
-            print(*results, sep="\n", flush=True)
+            print("".join(f"{result}\n" for result in results), end="", flush=True)  # one write keeps the lines whole

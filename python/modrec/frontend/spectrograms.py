@@ -66,7 +66,14 @@ def steps_of(power: np.ndarray, num_averages: float) -> tuple[np.ndarray, np.nda
     averages = np.repeat(np.minimum(averages, num_averages) / BIN_CORRELATION, scatter.shape[1])
     starts = np.array(_kernels.staircase(power, averages, 11.0))
     widths = np.diff(starts, append=len(power))
-    return widths, np.add.reduceat(power, starts, dtype=float) / widths
+    return widths, _without_notches(widths, np.add.reduceat(power, starts, dtype=float) / widths)
+
+
+def _without_notches(widths: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Fill each thin notch in a level stretch. Chance leaves some in noise, and they would be taken for its floor."""
+    low, high = np.sort([np.roll(levels, 1), np.roll(levels, -1)], 0)
+    is_thin = 25 * widths < np.minimum(np.roll(widths, 1), np.roll(widths, -1))
+    return np.where(is_thin & (levels < low) & (high < 1.25 * low), low, levels)
 
 
 class Spectrograms:

@@ -53,6 +53,11 @@ class Observation:
             self.decision.family in ("fsk", "psk", "qam") and self.decision.family_confidence > 0.8 and not self.lasting
         )
 
+    @property
+    def is_distinct(self) -> bool:
+        """Whether it plainly has a family of its own."""
+        return self.decision.family_confidence > 0.9 and self.decision.family != UNKNOWN and self.time_bandwidth > 150
+
     def band_as(self, label: str) -> Band:
         return self.sidebands if label == "AM" else self.occupied
 
@@ -131,7 +136,7 @@ class Observer:
                 self._noise_power = max(self._noise_power, new.power)
             return False
         self._doubted.discard(new.strand)
-        return not self._is_piece(new, candidate.sighting.fills)
+        return not (self._is_piece(new, candidate.sighting.fills) or self._is_sidelobe(new, candidate.sighting.opens))
 
     def _is_noise(self, candidate: Candidate, new: Observation) -> bool:
         sighting, decision = candidate.sighting, new.decision
@@ -173,13 +178,12 @@ class Observer:
     def _is_piece(self, new: Observation, fills: bool) -> bool:
         """Tell whether it belongs to a signal already named."""
         decision = new.decision
-        distinct = decision.family_confidence > 0.9 and decision.family != UNKNOWN and new.time_bandwidth > 150
         for host in self._overlapping(new.start, new.stop, new.occupied):
             shared = host.extent.overlap(new.occupied)
             alike = host.decision.family == decision.family and (fills or new.power < 2 * host.power)
             if alike and shared > 0.5 * min(host.extent.width, new.occupied.width):
                 return True
-            if not distinct and shared > 0.6 * new.occupied.width and new.power < _most_power_within(host):
+            if not new.is_distinct and shared > 0.6 * new.occupied.width and new.power < _most_power_within(host):
                 return True
         # The detector tests mirror images peak by peak, and can miss a few of a signal that is all peaks.
         image = Band(-new.occupied.centre, new.occupied.width)
@@ -187,7 +191,7 @@ class Observer:
         if any(host.power / new.power > 300 and not host.extent.overlap(new.occupied) for host in sources):
             return True
         # A peak of deviation can carry FM briefly out of its usual band.
-        if new.time_bandwidth >= 300 or distinct:
+        if new.time_bandwidth >= 300 or new.is_distinct:
             return False
         near, far = (self._overlapping(new.start, new.stop, new.occupied, reach) for reach in (2.2, 14))
         return any(host.decision.family == "fm" and new.power < 1.2 * host.power for host in near) or any(
@@ -195,6 +199,25 @@ class Observer:
             and host.extent.width < new.occupied.width * 4
             and 0.05 < new.power / host.power < 2
             for host in far
+        )
+
+    def _is_sidelobe(self, new: Observation, opens: bool) -> bool:
+        """Tell whether it starts and stops with a far stronger burst nearby.
+
+        A neighbouring channel of a slotted system does that too, but is as wide as the burst, and has a plain mode.
+        """
+        duration = new.stop - new.start
+        slack = min(0.03 * duration + 8 / new.occupied.width, 0.25 * duration)
+        return opens and any(
+            not host.lasting
+            and abs(new.start - host.start) < slack
+            and (new.lasting or abs(new.stop - host.stop) < slack)  # a faint end is not seen near the window's
+            and new.power < 0.05 * host.power
+            and (
+                new.occupied.width < 0.7 * host.occupied.width
+                or (new.power < 0.005 * host.power and not new.is_distinct)
+            )
+            for host in self._overlapping(new.start, new.stop, new.occupied, 6)
         )
 
     def _overlapping(self, start: int, stop: int, band: Band, reach: float = 1) -> list[Observation]:
