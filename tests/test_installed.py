@@ -39,6 +39,7 @@ def by_cmake(prefix, work):
 
 @pytest.mark.parametrize("install", [by_a_wheel_of_the_source_archive, by_cmake])
 def test_an_installed_copy_classifies_a_recording_and_runs_a_flowgraph(install, tmp_path):
+    pytest.importorskip("gnuradio.gr")
     venv.create(prefix := tmp_path / "environment", system_site_packages=True, symlinks=True)
     (packages,) = prefix.glob("lib/python*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("platlib"))

@@ -23,6 +23,7 @@ def test_bench_reports_the_rate_of_its_last_trial_in_which_it_named_the_signals(
 
 
 def test_doctor_finds_a_damaged_store_and_its_advice_mends_that(modrec_command, home, tmp_path):
+    pytest.importorskip("gnuradio.gr")
     signal("Costas", 0).tofile(path := tmp_path / "new_1000k.cf32")
     modrec_command("teach", "hopper", path)
     (Store.open().line_named("wideband").bundle().path / "head.safetensors").write_bytes(b"torn")

@@ -51,12 +51,14 @@ def outputs(page, folder):
 
 
 def test_the_readme(tmp_path, home):
+    pytest.importorskip("gnuradio.gr")
     printed = outputs(ROOT / "README.md", tmp_path)
     assert "heard 9 of 9" in printed["demo"]
     assert re.search(r"433\.9\d+ MHz +OOK", printed["classify g001_433.92M_250k.cu8"])
 
 
 def test_the_tutorial(tmp_path, learner):
+    pytest.importorskip("gnuradio.gr")
     learner()
     printed = outputs(ROOT / "docs" / "first-hour.md", tmp_path)
     assert "OOK" in printed["classify capture.iq --format cu8 --rate 250k --center 433.92M"]
