@@ -122,5 +122,4 @@ class Monitor(QWidget):
         """Stop drawing, and let go of the samples kept for teaching: a block, and so its window, is never freed."""
         self._timer.stop()
         self.lessons.close()
-        self._watch.keeper.forget_samples()
-        self._watch.keeper.signals.clear()
+        self._watch.keeper.clear()

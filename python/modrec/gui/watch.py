@@ -69,8 +69,7 @@ class Watch(Engine):
                 self._waterfall = Waterfall(int(self._span_s * self._reporter.second / NUM_ROWS))
                 self._rows, self._newest = np.full((NUM_ROWS, NUM_BINS), FLOOR_DB, np.float32), 0
                 self._shown, self._top, self._recent = self.tuning, self.position, deque[Result](maxlen=_MOST_RESULTS)
-                self.keeper.signals.clear()
-                self.keeper.forget_samples()
+                self.keeper.clear()
         return results
 
     def skip(self, num_samples: int) -> list[Result]:

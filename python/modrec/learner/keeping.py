@@ -51,6 +51,10 @@ class Keeper:
     def forget_samples(self) -> None:
         self._recent.clear()
 
+    def clear(self) -> None:
+        self.signals.clear()
+        self.forget_samples()
+
     def add_result(self, result: Result, tuning: Tuning) -> Signal:
         signal = self.signals.pop(result.track, None) or Signal(result, tuning)
         signal.result, signal.spots = result, [*signal.spots[-99:], spot_of(result, tuning.sample_rate_hz)]
