@@ -98,7 +98,7 @@ def test_two_torchrun_processes_reach_the_accuracy_of_one(folder):
         "--nproc-per-node=2",
     ]
     command = [*launch, "-m", "modrec", "train", "r.toml", "two", "--device", "cpu"]
-    run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    run = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True)
     (scores,) = (json.loads(line) for line in run.stdout.splitlines() if line.startswith("{"))  # gloo may print too
     assert scores["training_examples"] == Bundle.open(folder / "model").manifest.scores["training_examples"]
     assert accuracy(folder / "two", folder / "fresh.h5") > accuracy(folder / "model", folder / "fresh.h5") - 0.01
