@@ -70,12 +70,6 @@ def test_a_failure_in_the_engine_ends_an_endless_flowgraph(monkeypatch, caplog):
     assert "division by zero" in caplog.text
 
 
-def test_a_bad_tag_ends_an_endless_flowgraph(scene):
-    source = blocks.vector_source_c(scene.samples[:1000], True, tags=[tag(5, "rx_rate", pmt.intern("fast"))])
-    with pytest.raises(ModrecError, match="rx_rate tag at sample 5"):
-        run_to_end(classifier(), source)
-
-
 @pytest.mark.parametrize("options", [{"overload": "panic"}, {"model": "nowhere"}, {"sample_rate_hz": -1}])
 def test_bad_parameters_are_refused_before_the_flowgraph_starts(options):
     with pytest.raises(ModrecError, match=str(*options.values())):

@@ -57,6 +57,13 @@ class Guarded:
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._alive.add(self)
+        self._ignored: set[str] = set()
+
+    def ignore(self, kind: str, what: str) -> None:
+        """Log malformed input, but only the first of each kind: a source may repeat it thousands of times a second."""
+        if kind not in self._ignored:
+            self._ignored.add(kind)
+            log.warning("%s ignores %s. More of this kind are not logged", self.name(), what)  # type: ignore[attr-defined]
 
     def fail(self, error: Exception) -> None:
         if self.error is None:

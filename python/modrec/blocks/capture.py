@@ -9,8 +9,7 @@ import pmt
 
 from gnuradio import gr
 from modrec.blocks.base import Guarded
-from modrec.blocks.messages import tuning_of
-from modrec.blocks.tags import arrived
+from modrec.blocks.tags import arrived, tuning_of
 from modrec.learner.client import Address
 from modrec.learner.recorder import Order, Recorder
 from modrec.learner.sender import Sender

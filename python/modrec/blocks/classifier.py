@@ -11,9 +11,9 @@ import pmt
 
 from gnuradio import gr
 from modrec.blocks.base import Guarded
-from modrec.blocks.messages import RESULTS_PORT, SIGNALS_PORT, to_message, to_pdu, tuning_of
+from modrec.blocks.messages import RESULTS_PORT, SIGNALS_PORT, to_message, to_pdu
 from modrec.blocks.streams import signature
-from modrec.blocks.tags import arrived
+from modrec.blocks.tags import arrived, tuning_of
 from modrec.inference.engine import Engine
 from modrec.inference.model import Model
 from modrec.inference.worker import Worker
@@ -24,7 +24,7 @@ from modrec.records.forms import STREAM, Form, Kind
 from modrec.records.marks import RX_TIME_SAMPLE, Follower
 from modrec.records.result import Result
 from modrec.records.routed import Routed
-from modrec.records.tuning import Tuning
+from modrec.records.tuning import HostAnchor, Tuning
 
 _BUFFER_SAMPLES = 1 << 18
 
@@ -72,7 +72,7 @@ class _Sink(Guarded, gr.sync_block):
 
     def start(self) -> bool:
         self.set_output_multiple(1)
-        self._needs_time = self._is_live
+        self._needs_time, self._anchor = self._is_live, HostAnchor()  # a radio's count may have paused meanwhile
         self.worker.start()
         self._mirror = self._start_mirror() if self._start_mirror else None
         return True
@@ -94,7 +94,7 @@ class _Sink(Guarded, gr.sync_block):
             for tuning in filter(None, map(tuning_of, run.marks)):
                 flush()
                 position = run.state.get(RX_TIME_SAMPLE, run.sample_start) if tuning.time else run.sample_start
-                self.worker.retune(tuning, None if is_stream else position)
+                self.worker.retune(self._anchor.absolute(tuning), None if is_stream else position)
             items.append(run.items)
             starts.append(np.empty(0) if is_stream else run.starts)
         flush()

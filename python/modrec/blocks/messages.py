@@ -1,7 +1,6 @@
-"""Results to PMT and back, and marks to tunings."""
+"""Results and routed signals to PMT and back."""
 
 from dataclasses import fields
-from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -9,16 +8,11 @@ from typing import Any
 import numpy as np
 import pmt
 
-from modrec.records import marks
-from modrec.records.errors import ModrecError
-from modrec.records.marks import Mark
 from modrec.records.result import Result
 from modrec.records.routed import Routed
-from modrec.records.tuning import Tuning
 
 RESULTS_PORT, SIGNALS_PORT = "results", "signals"
 _PDU_KEYS = ("sample_rate_hz", "first_sample", "center_offset_hz")
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 _TEXT, _WHOLE, _REAL = (
     (pmt.intern, pmt.symbol_to_string),
@@ -74,18 +68,3 @@ def from_pdu(message: Any) -> Routed:
     about = pmt.car(message)
     figures = (pmt.to_double(pmt.dict_ref(about, pmt.intern(key), pmt.PMT_NIL)) for key in _PDU_KEYS)
     return Routed(from_message(about), np.array(pmt.c32vector_elements(pmt.cdr(message)), np.complex64), *figures)
-
-
-def tuning_of(mark: Mark) -> Tuning | None:
-    """Return what an `rx_rate`, `rx_freq` or `rx_time` tag says, or None for any other."""
-    try:
-        if mark.key == marks.RX_RATE:
-            return Tuning(sample_rate_hz=float(pmt.to_python(mark.value)))
-        if mark.key == marks.RX_FREQ:
-            return Tuning(center_freq_hz=float(pmt.to_python(mark.value)))
-        if mark.key == marks.RX_TIME:
-            seconds, fraction = pmt.to_python(mark.value)
-            return Tuning(time=_EPOCH + timedelta(seconds=seconds) + timedelta(seconds=fraction))
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ModrecError(f"the {mark.key} tag at sample {mark.offset} holds {mark.value}: {error}") from error
-    return None

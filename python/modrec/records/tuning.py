@@ -1,9 +1,11 @@
 """What is known about a stream from some sample on."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 from modrec.records.errors import ModrecError
+
+_EARLIEST_DATE = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -25,3 +27,21 @@ class Tuning:
     def overridden(self, other: "Tuning") -> "Tuning":
         """Return this tuning with whatever `other` knows in its place."""
         return replace(self, **{name: value for name, value in vars(other).items() if value is not None})
+
+
+class HostAnchor:
+    """Dates the times of a radio that counts from zero, as an RTL-SDR does. Any time before 2000 is such a count.
+
+    The host's clock is read once, so the radio's own spacing is kept, and again if the count is set back.
+    """
+
+    def __init__(self) -> None:
+        self._latest, self._offset = _EARLIEST_DATE, timedelta()
+
+    def absolute(self, tuning: Tuning) -> Tuning:
+        if tuning.time is None or tuning.time >= _EARLIEST_DATE:
+            return tuning
+        if tuning.time < self._latest:
+            self._offset = datetime.now(UTC) - tuning.time
+        self._latest = tuning.time
+        return replace(tuning, time=tuning.time + self._offset)
