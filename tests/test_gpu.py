@@ -1,5 +1,9 @@
 """The CUDA path against the CPU's. These need no GNU Radio: `python -m pytest tests/test_gpu.py`."""
 
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -43,6 +47,27 @@ def test_frames_and_images_get_the_cpus_labels(name, dataset):
     items = np.concatenate([chunk.items for chunk in generated(recipe)])
     on_cpu, on_gpu = (modrec.Model(name, device).decide(items).label for device in ("cpu", "cuda"))
     assert np.mean(on_cpu == on_gpu) >= 0.98
+
+
+def test_classifiers_that_start_together_each_record_a_graph_that_works():
+    frames = np.random.default_rng(0).standard_normal((200, 256), np.float32).view(np.complex64)
+
+    def probabilities(_):
+        return modrec.Model("frames", "cuda").decide(frames).probabilities
+
+    alone = probabilities(None)
+    with ThreadPoolExecutor(4) as pool:
+        for together in pool.map(probabilities, range(12)):
+            assert together == pytest.approx(alone, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("device", "status", "words"), [("auto", 0, "its memory is full); using the CPU"), ("cuda", 1, "memory is full")]
+)
+def test_a_gpu_with_no_memory_to_give_is_left_for_the_cpu_only_under_auto(device, status, words):
+    program = f"import modrec, torch; torch.cuda.set_per_process_memory_fraction(1e-9); modrec.Model(device={device!r})"
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (run.returncode, words in run.stderr) == (status, True), run.stderr
 
 
 def test_a_model_trains_on_the_gpu(tmp_path):

@@ -115,10 +115,10 @@ def learner(
         address.call(Request(op="stop"))
         address.store.lock().acquire(timeout=60).lock.release()
         return
-    from modrec.inference.runtimes import choose_device
+    from modrec.inference.runtimes import check_device
     from modrec.learner.server import serve
 
-    choose_device(device)
+    check_device(device)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     ready = f"The learner is ready, with the store {address.store.path}"
     serve(
@@ -139,11 +139,13 @@ def keys(file: Annotated[Path, typer.Argument(help="A new file, to copy to one r
     print(f"Copy {file} to the receiver, and give it there as the key. To shut it out, delete {entry}.")
 
 
-def _ask(model: str | None, op: Any, **fields: Any) -> None:
+def _ask(model: str | None, device: str, op: Any, **fields: Any) -> None:
+    from modrec.inference.runtimes import check_device
     from modrec.learner.client import reached
 
+    check_device(device)
     address, line = _opened(model)
-    with reached(address) as call:
+    with reached(address, device) as call:
         print(call(address.request(line, op, **fields), b"")[0]["text"])
 
 
@@ -159,27 +161,27 @@ def list_models(model: BaseModel = None) -> None:
 
 
 @models.command()
-def rollback(model: BaseModel = None) -> None:
+def rollback(model: BaseModel = None, device: Device = "auto") -> None:
     """Undo the last change."""
-    _ask(model, "rollback")
+    _ask(model, device, "rollback")
 
 
 @models.command()
-def forget(label: str, model: BaseModel = None) -> None:
+def forget(label: str, model: BaseModel = None, device: Device = "auto") -> None:
     """Unlearn a taught label."""
-    _ask(model, "forget", label=label)
+    _ask(model, device, "forget", label=label)
 
 
 @models.command()
-def consolidate(model: BaseModel = None) -> None:
+def consolidate(model: BaseModel = None, device: Device = "auto") -> None:
     """Adapt the network to the taught modes now, as a learner does in the background."""
-    _ask(model, "consolidate")
+    _ask(model, device, "consolidate")
 
 
 @models.command()
-def rebuild(model: BaseModel = None) -> None:
+def rebuild(model: BaseModel = None, device: Device = "auto") -> None:
     """Learn any captures that the current version lacks. After an upgrade this happens by itself."""
-    _ask(model, "rebuild")
+    _ask(model, device, "rebuild")
 
 
 @models.command()
@@ -192,10 +194,12 @@ def export(output: Annotated[Path, typer.Argument(help="A new folder.")], model:
 
 @models.command("import")
 def import_captures(
-    folder: Annotated[Path, typer.Argument(help="What export wrote.")], model: BaseModel = None
+    folder: Annotated[Path, typer.Argument(help="What export wrote.")], model: BaseModel = None, device: Device = "auto"
 ) -> None:
     """Learn what another store was taught, beside what this one knows."""
+    from modrec.inference.runtimes import check_device
     from modrec.learner.exchange import exported_captures
 
+    check_device(device)
     address, line = _opened(model)
-    _learn(address, line, exported_captures(folder, line), "auto")
+    _learn(address, line, exported_captures(folder, line), device)

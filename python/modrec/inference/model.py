@@ -11,7 +11,7 @@ import torch
 
 from modrec.frontend.inputs import network_inputs
 from modrec.inference.decisions import Decider, Decisions
-from modrec.inference.runtimes import Runtime, choose_device, open_runtime
+from modrec.inference.runtimes import Runtime, open_runtime, run_on
 from modrec.models.bundle import Bundle
 from modrec.models.store import Store
 from modrec.models.systems import Systems
@@ -52,7 +52,7 @@ class Model:
 
     Args:
         path: A bundle's folder, or a shipped model: `wideband` (the default), `frames` or `images`.
-        device: `auto`, `cpu` or `cuda`.
+        device: `cpu`, `cuda`, or `auto` for a GPU if it can run a batch, and otherwise the CPU.
         pinned: A version to keep to, where 0 is the model as it came. By default it follows what the store is taught.
         learner: Follow the versions that come from this remote learner instead.
     """
@@ -60,14 +60,15 @@ class Model:
     def __init__(
         self, path: str | Path | None = None, device: str = "auto", pinned: int | None = None, learner: str = ""
     ) -> None:
-        self.device, base = choose_device(device), Bundle.open(path)
+        base = Bundle.open(path)
         self.form, self._is_pinned = base.manifest.form, pinned is not None
         self.line = Store.open().line(base, learner)
         if pinned is None and not learner and self.line.needs_rebuilding():
             _rebuild(base)
         self._trouble = ""
         self._number = self.line.current() if pinned is None else pinned
-        self.loaded = Loaded.of(self.line.bundle(self._number), self.device)
+        bundle = self.line.copy_of(pinned) if learner and pinned else self.line.bundle(self._number)
+        self.device, self.loaded = run_on(device, lambda chosen: (chosen, Loaded.of(bundle, chosen)))
 
     def refresh(self) -> None:
         """Take up the current version. One that cannot be read is reported once, and the last one goes on."""

@@ -83,10 +83,10 @@ class Address:
         except Away:
             return False
 
-    def start_learner(self) -> "subprocess.Popen[bytes]":
+    def start_learner(self, device: str = "auto") -> "subprocess.Popen[bytes]":
         """Start one that outlives this process, and ends when it is idle. If two are started, one gives way."""
         with (self.store.folder() / LOG).open("ab") as log:
-            command = [sys.executable, "-m", "modrec", "learner", "--idle", str(IDLE_S)]
+            command = [sys.executable, "-m", "modrec", "learner", "--idle", str(IDLE_S), "--device", device]
             return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
 
 

@@ -16,7 +16,7 @@ import torch
 from pydantic import PositiveInt
 
 from modrec.datasets.examples import Examples
-from modrec.inference.runtimes import choose_device
+from modrec.inference.runtimes import run_on
 from modrec.learner.capture import About
 from modrec.learner.teacher import Teacher
 from modrec.models.bundle import Bundle, head_files, network_files, save_bundle
@@ -70,7 +70,8 @@ def consolidate(
         count = -(-settings.num_taught // sum(other.label == own.label for other in captures.values()))
         studied = teacher.casebook.study(capture_id, count)
         new.append(studied.examples[torch.from_numpy(~studied.is_held)].relabelled([labels.index(own.label)]))
-    network = adapted(base, old, Examples.joined(new), settings, choose_device(device), on_progress=on_progress).cpu()
+    taught = Examples.joined(new)
+    network = run_on(device, lambda chosen: adapted(base, old, taught, settings, chosen, on_progress=on_progress).cpu())
     if about.form == STREAM:
         network.half().float()  # as it will be stored
 

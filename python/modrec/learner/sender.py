@@ -24,10 +24,10 @@ class _Closed(Exception):
 
 
 class Sender:
-    """Starts this machine's learner if none runs. `on_news` hears, in words, what becomes of each lesson."""
+    """Starts this machine's learner on `device` if none runs. `on_news` hears in words what becomes of each lesson."""
 
-    def __init__(self, address: Address, line: Line, on_news: Callable[[str], object]) -> None:
-        self._address, self._line, self._on_news = address, line, on_news
+    def __init__(self, address: Address, line: Line, on_news: Callable[[str], object], device: str = "auto") -> None:
+        self._address, self._line, self._on_news, self._device = address, line, on_news, device
         self._outbox = Outbox(address.store, address.endpoint)
         self._ids: queue.SimpleQueue[list[str] | None] = queue.SimpleQueue()
         self._closing = threading.Event()
@@ -94,5 +94,5 @@ class Sender:
         if self._started and self._started.poll() is not None:
             self._started = None
             return False
-        self._started = self._started or self._address.start_learner()
+        self._started = self._started or self._address.start_learner(self._device)
         return True
