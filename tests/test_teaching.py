@@ -9,9 +9,11 @@ import sigmf
 
 import modrec
 from conftest import labels_in, signal, write_sigmf
+from modrec.learner import trials
 from modrec.learner.capture import About, Capture
 from modrec.learner.consolidation import Consolidation
 from modrec.learner.office import Office
+from modrec.learner.outbox import Outbox
 from modrec.learner.wire import Request
 from modrec.models import bundle, store
 from modrec.models.store import Store
@@ -73,6 +75,64 @@ def test_a_signal_that_the_model_names_becomes_a_system_told_by_its_timing(teach
     ]
     assert {result.family for result in modrec.classify(remote(2, 100), 1e6)} == {"ask"}
     assert modrec.Model(device="cpu").bundle.manifest.labels == modrec.Model(pinned=0).bundle.manifest.labels
+
+
+def kinds():
+    return modrec.Model(device="cpu").bundle.manifest.lessons.kinds
+
+
+@pytest.mark.parametrize("seeds", [(0, 0, 0), (0, 1, 0)], ids=["one file", "two files"])
+def test_the_last_lesson_decides_the_kind_and_what_is_said_is_true(teach, modrec_command, seeds):
+    def says(seed, *words):
+        return teach("keypad", [signal("DTMF", seed)], *words).stdout
+
+    for seed, kind in zip(seeds, ("system", "mode", "system"), strict=True):
+        assert f"live as a {kind}" in says(seed, "--as", kind)
+        assert kinds() == {"keypad": kind}
+    version = modrec.Model(device="cpu").version
+    assert f"The model is {version}." in says(0, "--as", "system")
+    modrec_command("models", "rollback")
+    teach("gate", [remote(0, 100)])
+    assert kinds() == {"keypad": "mode", "gate": "system"}
+    assert "live as a system" in says(0, "--as", "system")
+    assert kinds() == {"keypad": "system", "gate": "system"}
+
+
+def test_a_repeated_lesson_tells_what_holds_now(teach, modrec_command):
+    assert "live as a mode" in teach("keypad", captures("DTMF", 1)).stdout
+    teach("keypad", [signal("DTMF", 1)], "--as", "system")
+    assert "live as a system" in teach("keypad", captures("DTMF", 1)).stdout
+    modrec_command("models", "forget", "keypad")
+    modrec_command("models", "rollback")
+    assert "live as a system" in teach("keypad", captures("DTMF", 1)).stdout
+    assert kinds() == {"keypad": "system"}
+
+
+@pytest.mark.parametrize("asked", [("system", "mode", "system"), ("mode", "system", "mode")])
+def test_the_last_lesson_decides_through_the_outbox_and_an_export(asked, tmp_path, monkeypatch, modrec_command):
+    office, outbox = Office(Store.open()), Outbox(Store.open())
+    for time, kind in enumerate(asked, 1):
+        outbox.put(Capture(About(label="keypad", kind=kind, time=time), signal("DTMF", 0)), Request(op="capture"))
+    outbox.flush(office.answer)
+    office.teacher("wideband").absorb()
+    assert kinds() == {"keypad": asked[-1]}
+    modrec_command("models", "export", tmp_path / "out")
+    monkeypatch.setenv("MODREC_HOME", str(tmp_path / "other"))
+    assert f"live as a {asked[-1]}" in modrec_command("models", "import", tmp_path / "out", "--device", "cpu").stdout
+    assert kinds() == {"keypad": asked[-1]}
+
+
+def test_a_mode_that_waits_for_the_network_is_overtaken_by_a_lesson_that_makes_it_a_system(monkeypatch):
+    monkeypatch.setattr(trials, "_LEAST_NAMED", 2)  # which no mode meets
+    teacher = Office(Store.open()).teacher("wideband")
+    mode, system = (Capture(About(label="twin", kind=kind), signal("QPSK", 0)) for kind in ("mode", "system"))
+    teacher.ledger.add(mode)
+    teacher.absorb()
+    assert teacher.ledger.outcome(mode.id).state == "waiting"
+    teacher.ledger.add(system)
+    teacher.absorb()
+    assert all("live as a system" in teacher.ledger.outcome(own.id).text for own in (mode, system))
+    assert (kinds(), teacher.to_consolidate()) == ({"twin": "system"}, {})
 
 
 def test_it_takes_the_strongest_signal_unless_told_where(teach, tmp_path, modrec_command):
@@ -148,7 +208,9 @@ def test_taught_labels_survive_a_change_of_the_shipped_model(teach, tmp_path, mo
             patch.setattr(module, "SHIPPED", earlier)
         teach("keypad", captures("DTMF"))
         teach("gate", [remote(0, 100)])
+        first = modrec.Model(device="cpu", pinned=1).version
     assert labels_in(signal("DTMF", 100), remote(1, 100)) == ["keypad", "gate"]
+    assert modrec.Model(device="cpu", pinned=1).version == first
     assert "ONNX" in str(modrec.Model(device="cpu"))
 
 

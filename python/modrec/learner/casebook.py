@@ -51,8 +51,8 @@ class Casebook:
         own = {capture_id: about for capture_id, about in captures.items() if about.label == label}
         if not self._may_be_a_system(label):
             return "mode"
-        if asked := [about.kind for about in own.values() if about.kind]:
-            return asked[-1]
+        if asked := [(about.time, capture_id, about.kind) for capture_id, about in own.items() if about.kind]:
+            return max(asked)[-1]
         num_named = sum(self.studied(capture_id).named is not None for capture_id in own)
         return "system" if num_named > len(own) / 2 else "mode"
 

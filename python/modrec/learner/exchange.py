@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from modrec.io.outputs import whole
-from modrec.learner.capture import META, Capture
+from modrec.learner.capture import META, Capture, about_in
 from modrec.learner.ledger import Ledger
 from modrec.models.bundle import Bundle
 from modrec.models.store import Line
@@ -26,4 +26,5 @@ def exported_captures(folder: Path, line: Line) -> Iterator[Capture]:
     line.base.require(Bundle.open(folder).manifest.form, f"{folder} was taught on")
     if not (found := sorted(folder.glob(f"captures/*/{META}"))):
         raise ModrecError(f"{folder} holds no captures; to use it as it is, give it as --model")
-    return (Capture.load(path.parent) for path in found)
+    folders = sorted((path.parent for path in found), key=lambda own: about_in(own).time)  # the last lesson decides
+    return map(Capture.load, folders)

@@ -27,7 +27,7 @@ def pull(address: Address, line: Line) -> None:
                 write_files(partial, dict(zip(reply["files"], contents, strict=True)))
                 (bundle := Bundle.open(partial)).files()  # which checks them
                 bundle.require(line.base.manifest.form, "this receiver has")
-            line.point_at(number)
+            line.add(number)
         elif not reply["number"] and line.current():
             line.point_at(0)
 

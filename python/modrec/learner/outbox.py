@@ -27,6 +27,11 @@ def _aside(folder: Path, why: str) -> Path:
     return folder.with_suffix(f".{secrets.token_hex(4)}.{why}")
 
 
+def _name_of(capture: Capture) -> str:
+    """Names sort by time, so lessons arrive in the order that they were given, a repeated one included."""
+    return f"{round(capture.about.time * 1e6):016x}-{hashlib.sha256(capture.id.encode()).hexdigest()[:8]}"
+
+
 class Outbox:
     """One for each learner. Several senders may share it, since a resend does no harm."""
 
@@ -44,7 +49,7 @@ class Outbox:
             raise ModrecError(
                 f"{self.path} holds {held >> 20} MB for a learner that is away; the most is {MOST_BYTES >> 20}"
             )
-        if not (folder := self._store.folder("outbox", self._name, request.line) / capture.id).exists():
+        if not (folder := self._store.folder("outbox", self._name, request.line) / _name_of(capture)).exists():
             capture.save(folder, {_REQUEST: request.model_dump_json(exclude={"about"})})
 
     def flush(self, call: Call) -> None:

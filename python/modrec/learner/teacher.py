@@ -1,6 +1,7 @@
 """Keeps a line's current version true to its captures. Whoever uses it holds the store's lock."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from modrec.inference.model import Loaded
 from modrec.io.outputs import whole
 from modrec.learner.capture import About
 from modrec.learner.casebook import Captures, Casebook
-from modrec.learner.ledger import Ledger, State
+from modrec.learner.ledger import Ledger, State, live_as
 from modrec.learner.refit import Footing, fit_modes, fit_systems
 from modrec.learner.trials import WEIGHTS, try_modes, try_system, weighed
 from modrec.models.bundle import Bundle, head_files, save_bundle, system_files
@@ -23,10 +24,11 @@ log = logging.getLogger(__name__)
 
 _MOST_FORGOTTEN, _MOST_FALL = 0.01, 0.1  # by an adapted network: of the old modes, and of a taught one
 _TRIED = "tried"  # a file of the captures of the last consolidation that failed
+_FORGOTTEN = "It was forgotten."
 
 
 def _live(label: str, kind: str, share: float) -> str:
-    return f"{label} is live as {kind}, and has {share:.0%} of its held-out examples."
+    return f"{live_as(label, kind)}, and has {share:.0%} of its held-out examples."
 
 
 class Teacher:
@@ -54,21 +56,31 @@ class Teacher:
         if not (own := [capture_id for capture_id, about in self.ledger.active().items() if about.label == label]):
             raise ModrecError(f"{label!r} was not taught to this model; `modrec models list` shows what was")
         for capture_id in own:
-            self.ledger.retire(capture_id, "retired", "It was forgotten.")
+            self.ledger.retire(capture_id, "retired", _FORGOTTEN)
         self._commit(f"forgot {label}", self._active(self.lessons.captures), self.lessons.weights)
         return f"Forgot {label}. Its {len(own)} captures are retired; `modrec models rollback` undoes this."
 
     def rollback(self) -> str:
-        now, active = self.lessons, set(self.ledger.active())
-        if not now.number:
+        if not (now := self.lessons).number:
             raise ModrecError("there is nothing to roll back: this is the model as it came")
-        wanted = self._lessons_of(now.previous).taken
-        for capture_id in now.taken & active - wanted:
-            self.ledger.retire(capture_id, "retired", "It was rolled back.")
-        for capture_id in wanted - active:
-            self.ledger.restore(capture_id)
-        self.line.point_at(now.previous)
-        return f"Undid version {now.number} ({now.change}); version {now.previous} is current."
+        undone = f"Undid version {now.number} ({now.change})"
+        if self.line.has(now.previous):
+            self._return_to(self._lessons_of(now.previous))
+            self.line.point_at(now.previous)
+            return f"{undone}; version {now.previous} is current."
+        self._return_to(before := self._inferred_previous())
+        if not before.taken:
+            self.line.point_at(0)
+            return f"{undone}; version 0 is current."
+        captures, weights = self._active(before.captures), now.weights
+        modes = self.casebook.taught(captures, "mode")
+        if restored := set(modes) - set(weights):
+            weights, _ = weighed(self._footing(), modes, weights, restored)
+        self._commit(before.change, captures, weights, previous=now.previous)
+        return (
+            f"{undone}. The version before it had been deleted, and is made again from the captures; "
+            f"version {self.line.current()} is current."
+        )
 
     def to_consolidate(self) -> dict[str, About]:
         """Return the captures of every taught mode, if the network has yet to see some of them."""
@@ -97,8 +109,16 @@ class Teacher:
             self.give_up(captures, text := f"The adapted network was turned down: {'; '.join(reasons)}.")
             return text
         for capture_id, about in self._active(lessons.deferred).items():
-            self.ledger.write_note(capture_id, "live", _live(about.label, "a mode", scores[about.label].named))
-        version = self._commit(f"{lessons.change}, adapted", wanted, weights, footing=footing, consolidated=captures)
+            self.ledger.write_note(capture_id, "live", _live(about.label, "mode", scores[about.label].named))
+        # A rollback undoes the lesson with its adaptation.
+        version = self._commit(
+            f"{lessons.change}, adapted",
+            wanted,
+            weights,
+            footing=footing,
+            consolidated=captures,
+            previous=lessons.previous,
+        )
         return f"The network is adapted to {', '.join(modes)}, in model {version}."
 
     def was_tried(self, captures: Collection[str]) -> bool:
@@ -111,12 +131,42 @@ class Teacher:
         now = self.lessons
         for capture_id in (waiting := set(now.deferred) & set(captures)):
             self.ledger.retire(capture_id, "refused", reason)
-        if waiting and self._lessons_of(now.previous).taken == now.taken - waiting:
+        if waiting and self.line.has(now.previous) and self._lessons_of(now.previous).taken == now.taken - waiting:
             self.line.point_at(now.previous)
         self.absorb()
 
     def _lessons_of(self, number: int) -> Lessons:
         return (self.line.bundle(number).manifest.lessons if number else None) or Lessons()
+
+    def _return_to(self, before: Lessons) -> None:
+        """Make the active captures those of an earlier version."""
+        active = set(self.ledger.active())
+        for capture_id in self.lessons.taken & active - before.taken:
+            self.ledger.retire(capture_id, "retired", "It was rolled back.")
+        for capture_id in before.taken - active:
+            self.ledger.write_note(capture_id, "live" if capture_id in before.captures else "waiting", "")
+            self.ledger.restore(capture_id)
+
+    def _inferred_previous(self) -> Lessons:
+        """Work out from the captures what the version before this one held. Release 0.2.0 deleted old versions."""
+        now = self.lessons
+        kept = self._active(now.taken)
+
+        def did(verb: str, about: About) -> bool:
+            return bool(re.fullmatch(f"({verb}) {re.escape(about.label)}(, adapted)*", now.change))
+
+        taught = {own: about.time for own, about in kept.items() if did("taught|took in", about)}
+        last_time = max(taught.values(), default=0)  # which the captures of one lesson share
+        kept = {own: about for own, about in kept.items() if taught.get(own) != last_time}
+        for own, about in self.ledger.retired().items():
+            if did("forgot", about) and (note := self.ledger.note(own)) and note.text == _FORGOTTEN:
+                kept[own] = about
+        _, label = max(((about.time, about.label) for about in kept.values()), default=(0, ""))
+        return Lessons(
+            change=f"taught {label}",
+            captures=[own for own in kept if own not in now.deferred],
+            deferred=[own for own in kept if own in now.deferred],
+        )
 
     def _active(self, ids: Collection[str]) -> dict[str, About]:
         return {own: about for own, about in self.ledger.active().items() if own in ids}
@@ -139,12 +189,15 @@ class Teacher:
         if not (new := self._active(new)):
             return
         learnt, weights = self._active(lessons.captures), lessons.weights
+        waiting = {own: about for own, about in self._active(lessons.deferred).items() if about.label == label}
+        if self.casebook.kind(label, {**learnt, **waiting, **new}) == "system":
+            new = {**waiting, **new}  # a system needs no adapted network
         captures = {**learnt, **new}
         if self.casebook.kind(label, captures) == "system":
             systems = self.casebook.taught(captures, "system")
             uses = Counter(own.named or "an unknown mode" for own in systems[label]).most_common(1)[0][0]
             text = _live(
-                label, f"a system that uses {uses}", try_system(footing, systems, self.line.base.systems(), label)
+                label, f"system that uses {uses}", try_system(footing, systems, self.line.base.systems(), label)
             )
         else:
             weights, scores = weighed(footing, self.casebook.taught(captures, "mode"), weights, [label])
@@ -153,7 +206,7 @@ class Teacher:
                 (self.line.versions / _TRIED).unlink(missing_ok=True)
                 self._commit(f"took in {label}", learnt, lessons.weights, deferred=new)
                 return
-            text = _live(label, "a mode", scores[label].named)
+            text = _live(label, "mode", scores[label].named)
         self._note(new, "live", text)
         self._commit(f"taught {label}", captures, weights)
 
@@ -171,11 +224,16 @@ class Teacher:
         deferred: Collection[str] = (),
         footing: Footing | None = None,
         consolidated: Collection[str] = (),
+        previous: int | None = None,
     ) -> str:
-        """Write a version that has learnt `captures`, and make it current. `footing` is an adapted network's."""
+        """Write a version that has learnt `captures`, and make it current.
+
+        Args:
+            footing: That of an adapted network.
+            previous: Where a rollback leads, if not to the version that is current now.
+        """
         before, base = self.lessons, self.line.base
         modes, systems = (self.casebook.taught(captures, kind) for kind in ("mode", "system"))
-        previous = before.previous if footing else before.number  # a rollback undoes the lesson with its adaptation
         footing, weights = (
             footing or self._footing(None if modes else base),
             {own: weights.get(own, WEIGHTS[2]) for own in modes},
@@ -190,7 +248,7 @@ class Teacher:
         files |= system_files(fit_systems(footing.model, Decider(head, about), systems, base.systems()))
         lessons = Lessons(
             number=self.line.next_number(),
-            previous=previous,
+            previous=before.number if previous is None else previous,
             change=change,
             time=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             kinds={**dict.fromkeys(modes, "mode"), **dict.fromkeys(systems, "system")},
@@ -203,5 +261,5 @@ class Teacher:
         about = about.model_copy(update={"lessons": lessons, "parent": self.line.bundle().manifest.version})
         name = f"{base.manifest.version.rpartition('-')[0]}+{lessons.number}"
         saved = save_bundle(self.line.versions / str(lessons.number), name, about, {}, files)
-        self.line.point_at(lessons.number)
+        self.line.add(lessons.number)
         return saved.manifest.version

@@ -5,13 +5,16 @@
     LINE/BASE/NUMBER                a bundle
     LINE/BASE/current               a number; 0 or none is the base model
 
-Anyone may read it. Only the holder of `lock` writes, and every change is a rename.
+Anyone may read it. Only the holder of `lock` writes, and every change is a rename. No version is ever deleted,
+and versions share the files that they have in common as hard links.
 """
 
+import filecmp
 import hashlib
 import json
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +26,6 @@ from modrec.models.bundle import SHIPPED, Bundle
 from modrec.records.errors import ModrecError
 
 FORMAT_VERSION = 1
-_MOST_VERSIONS = 30
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,14 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def _share(old: Path, new: Path) -> None:
+    """Where two files are equal, replace `new` by a hard link to `old`."""
+    with suppress(OSError):  # there is no such old file, or the file system has no hard links: the copy stays
+        if filecmp.cmp(old, new, shallow=False):
+            with whole(new, overwrite=True) as partial:
+                partial.hardlink_to(old)
+
+
 @dataclass(frozen=True)
 class Line:
     store: Store
@@ -112,9 +122,31 @@ class Line:
 
     def bundle(self, number: int | None = None) -> Bundle:
         number = self.current() if number is None else number
-        if number and number not in self.numbers():
-            raise ModrecError(f"there is no version {number}; `modrec models list` shows those that there are")
-        return Bundle.open(self.versions / str(number)) if number else self.base
+        if not number:
+            return self.base
+        if self.has(number):
+            return Bundle.open(self.versions / str(number))
+        if earlier := list(self.path.glob(f"*/{number}")):  # made from a shipped model that an upgrade has replaced
+            return Bundle.open(max(earlier, key=lambda folder: folder.stat().st_mtime))
+        if 0 < number < self.next_number():
+            raise ModrecError(
+                f"version {number} was deleted (release 0.2.0 kept only the last 30); "
+                "`modrec models list` shows those that there are"
+            )
+        raise ModrecError(f"there is no version {number}; `modrec models list` shows those that there are")
+
+    def has(self, number: int) -> bool:
+        return not number or (self.versions / str(number)).is_dir()
+
+    def copy_of(self, number: int) -> Bundle:
+        """In a mirror, whose folders have numbers of their own, return what the learner calls version `number`."""
+        for bundle in map(self.bundle, reversed(self.numbers())):
+            if (lessons := bundle.manifest.lessons) and lessons.number == number:
+                return bundle
+        raise ModrecError(
+            f"this receiver has not fetched version {number} from its learner; it fetches the current one "
+            "while a classifier that is not pinned runs"
+        )
 
     def needs_rebuilding(self) -> bool:
         """Tell whether its lessons were given to an earlier shipped model, and not yet to this one."""
@@ -134,11 +166,16 @@ class Line:
             self.store.folder(str(self.place), name)
 
     def next_number(self) -> int:
-        return max(self.numbers(), default=0) + 1
+        """Count on from the versions of earlier shipped models too, so that a number keeps its meaning."""
+        return max((int(path.name) for path in self.path.glob("*/*") if path.name.isdigit()), default=0) + 1
+
+    def add(self, number: int) -> None:
+        """Make a version current whose folder has just been written."""
+        for other in {self.current(), number - 1}:
+            for path in list((self.versions / str(number)).iterdir()):
+                _share(self.versions / str(other) / path.name, path)
+        self.point_at(number)
 
     def point_at(self, number: int) -> None:
         with whole(self.versions / "current", overwrite=True) as partial:
             partial.write_text(str(number))
-        for old in self.numbers()[:-_MOST_VERSIONS]:
-            if old != number:
-                shutil.rmtree((self.versions / str(old)).rename(self.versions / f"{old}{PARTIAL}"))
