@@ -89,6 +89,30 @@ def test_bad_messages_are_refused_and_it_goes_on(learner, tmp_path, modrec_comma
     assert (second.returncode, "another learner" in second.stderr) == (1, True)
 
 
+@pytest.mark.parametrize("name", ["x" * 200, "é" * 50], ids=["long", "long in bytes"])
+def test_long_folder_names_leave_it_a_private_socket(learner, tmp_path, monkeypatch, modrec_command, name):
+    for variable in ("TMPDIR", "XDG_RUNTIME_DIR", "MODREC_HOME"):
+        (folder := tmp_path / variable / name).mkdir(parents=True)
+        monkeypatch.setenv(variable, str(folder))
+    process, address = learner(), Address.of()
+    folder = Path((address.store.path / "endpoint").read_text().removeprefix("ipc://")).parent
+    assert (stat.S_IMODE(folder.stat().st_mode), folder.stat().st_uid) == (0o700, os.getuid())
+    assert settled(address, [send(address, capture(0))])[0] == ["live"]
+    modrec_command("learner", "--stop")
+    assert process.wait(120) == 0
+    assert (folder.exists(), list(tmp_path.rglob("modrec-learner-*"))) == (False, [])
+
+
+def test_a_receiver_pins_the_number_that_the_learner_lists(learner, tmp_path):
+    make_key(Store.open(), tmp_path / "key")
+    endpoint, owner = learner("--listen", "tcp://127.0.0.1:*").endpoint, Address.of()
+    versions = [settled(owner, [send(owner, capture(seed))])[1] for seed in range(2)]
+    pull(Address.of(endpoint, tmp_path / "key"), owner.store.line(Bundle.open(), endpoint))
+    assert modrec.Model(device="cpu", pinned=2, learner=endpoint).version == versions[1]
+    with pytest.raises(modrec.ModrecError, match="has not fetched version 1"):
+        modrec.Model(device="cpu", pinned=1, learner=endpoint)
+
+
 def test_tcp_always_needs_keys(modrec_command):
     assert "modrec keys" in modrec_command("learner", "--listen", "tcp://127.0.0.1:*", ok=False).stderr
     with pytest.raises(modrec.ModrecError, match="needs a key"):

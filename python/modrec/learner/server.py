@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import shutil
 import tempfile
 import time
@@ -154,6 +155,24 @@ def _socket(context: zmq.Context, stack: ExitStack) -> zmq.Socket:
     return socket
 
 
+def _bind_privately(socket: zmq.Socket, stack: ExitStack) -> str:
+    """Bind in a new folder that only its owner can enter, and return the endpoint.
+
+    The path of a Unix socket holds about 100 bytes, so it cannot lie in the store, and not under every TMPDIR.
+    """
+    failures = []
+    for parent in filter(None, dict.fromkeys([tempfile.gettempdir(), "/tmp", os.environ.get("XDG_RUNTIME_DIR")])):
+        try:
+            with ExitStack() as attempt:
+                folder = attempt.enter_context(tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent))
+                socket.bind(endpoint := f"ipc://{folder}/socket")
+                stack.push(attempt.pop_all())
+                return endpoint
+        except (OSError, UnicodeError, zmq.ZMQError) as error:
+            failures.append(str(error))
+    raise ModrecError(f"the learner cannot make its socket; set TMPDIR to a short path ({'; '.join(failures)})")
+
+
 def serve(
     store: Store,
     listen: str | None = None,
@@ -183,9 +202,7 @@ def serve(
         note = store.path / ENDPOINT
         if note.exists() and (left := Path(note.read_text().removeprefix("ipc://")).parent).name.startswith(_PREFIX):
             shutil.rmtree(left, ignore_errors=True)
-        # A socket's path must be short, so it cannot lie in the store. Only its owner can enter this folder.
-        endpoint = f"ipc://{stack.enter_context(tempfile.TemporaryDirectory(prefix=_PREFIX))}/socket"
-        (owner := _socket(context, stack)).bind(endpoint)
+        endpoint = _bind_privately(owner := _socket(context, stack), stack)
         with whole(note, overwrite=True) as partial:
             partial.write_text(endpoint)
         stack.callback(note.unlink, missing_ok=True)
