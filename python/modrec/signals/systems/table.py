@@ -1,0 +1,62 @@
+"""Every simulated system, by name."""
+
+from modrec.signals.systems import (
+    broadcast,
+    cellular,
+    digital_broadcast,
+    hf,
+    land_mobile,
+    networks,
+    paging,
+    radar,
+    satellite,
+    short_range,
+    transport,
+    voice,
+)
+from modrec.signals.systems.base import System
+
+SYSTEMS = {
+    system.name: system
+    for system in (
+        System("FM broadcast", 160e3, 200e3, 0.02, broadcast.fm_broadcast),
+        System("AM broadcast", 9e3, 9e3, 0.3, broadcast.am_broadcast),
+        System("DAB", 1.536e6, 1.712e6, 0.01, digital_broadcast.dab),
+        System("DRM", 9.7e3, 10e3, 0.4, digital_broadcast.drm),
+        System("DVB-T", 7.61e6, 8e6, 0.004, digital_broadcast.dvbt),
+        System("AM voice", 6e3, 25e3, 0.5, voice.am_voice),
+        System("FM voice", 6.5e3, 12.5e3, 0.4, voice.fm_voice),
+        System("SSB voice", 2.4e3, 3e3, 1.0, voice.ssb_voice),
+        System("POCSAG", 11.5e3, 25e3, 0.2, paging.pocsag),
+        System("FLEX", 12.5e3, 25e3, 0.2, paging.flex),
+        System("DMR", 7.6e3, 12.5e3, 0.12, land_mobile.dmr),
+        System("P25", 7.6e3, 12.5e3, 0.12, land_mobile.p25),
+        System("NXDN", 6e3, 12.5e3, 0.16, land_mobile.nxdn),
+        System("dPMR", 4e3, 6.25e3, 0.2, land_mobile.dpmr),
+        System("TETRA", 21e3, 25e3, 0.057, land_mobile.tetra),
+        System("APRS", 10e3, 12.5e3, 0.3, transport.aprs),
+        System("AIS", 9.6e3, 25e3, 0.04, transport.ais),
+        System("ACARS", 5.5e3, 25e3, 0.2, transport.acars),
+        System("VDL2", 13e3, 25e3, 0.04, transport.vdl2),
+        System("ADS-B", 5e6, 10e6, 200e-6, transport.adsb),
+        System("Morse", 100.0, 500.0, 3.0, hf.morse),
+        System("RTTY", 250.0, 500.0, 2.0, hf.rtty),
+        System("NAVTEX", 300.0, 500.0, 2.0, hf.navtex),
+        System("PSK31", 45.0, 100.0, 4.0, hf.psk31),
+        System("FT8", 50.0, 60.0, 13.0, hf.ft8),
+        System("MFSK", 500.0, 1e3, 1.5, hf.mfsk),
+        System("OOK remote", 15e3, 100e3, 0.06, short_range.ook_remote),
+        System("FSK sensor", 80e3, 200e3, 0.02, short_range.fsk_sensor),
+        System("wM-Bus", 190e3, 500e3, 0.008, short_range.wmbus),
+        System("Z-Wave", 100e3, 300e3, 0.012, short_range.zwave),
+        System("LoRa", 125e3, 200e3, 0.08, short_range.lora),
+        System("BLE", 1.05e6, 2e6, 500e-6, networks.ble),
+        System("Zigbee", 2.4e6, 5e6, 0.001, networks.zigbee),
+        System("Wi-Fi", 16.6e6, 20e6, 200e-6, networks.wifi),
+        System("GSM", 245e3, 200e3, 0.01, cellular.gsm),
+        System("LTE", 4.5e6, 5e6, 0.003, cellular.lte),
+        System("satellite BPSK", 13e3, 25e3, 0.08, satellite.satellite_bpsk),
+        System("DVB-S", 2.3e6, 2.7e6, 0.001, satellite.dvbs),
+        System("radar", 1e6, 2e6, 0.002, radar.radar),
+    )
+}
