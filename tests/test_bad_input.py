@@ -17,6 +17,7 @@ from conftest import RATE_HZ, RECIPES
 from modrec.inference.runtimes import OnnxRuntime
 from modrec.io import sigmf, wav
 from modrec.io.formats import SampleFormat
+from modrec.io.opening import open_pipe, open_recording
 from modrec.io.plausibility import check_format
 from modrec.models.bundle import SHIPPED
 from modrec.signals.shaping import gaussian_noise, phasor
@@ -41,7 +42,10 @@ def folder(tmp_path_factory):
         "table.cs16": b"-12, 40\r\n" * 1000,
         "torn.toml": b"frames = [",
         "torn.h5": b"\x89HDF\r\n\x1a\n" + bytes(100),
-        **{f"{name}.bin": stored(dtype) for name, dtype in {"u8": "u1", "i16": "<i2", "f32": "<f4"}.items()},
+        **dict.fromkeys(("u8.ci8", "u8.cf32", "u8.ci16"), stored("u1")),
+        **dict.fromkeys(("i16.cu8", "i16.cf32", "swapped.sigmf-data"), stored("<i2")),
+        **dict.fromkeys(("f32.ci16", "f32.cf64"), stored("<f4")),
+        "swapped.sigmf-meta": metadata("ci16_be").encode(),
     }
     for name, data in files.items():
         (folder / name).write_bytes(data)
@@ -64,15 +68,16 @@ def folder(tmp_path_factory):
         ("classify deep.sigmf-meta", "deep.sigmf-meta: the SigMF metadata is not JSON"),
         ("classify a.cu8.gz", "a.cu8.gz: it is compressed"),
         ("classify table.cs16", "table.cs16: it holds text"),
-        ("classify u8.bin --format ci8", "u8.bin: its bytes are not ci8 samples; they look unsigned"),
-        ("classify u8.bin --format cf32", "not cf32_le samples"),
-        ("classify u8.bin --format ci16", "they may have 8 bits"),
-        ("classify i16.bin --format cu8", "as in ci16"),
-        ("classify i16.bin --format ci16_be", "another byte order"),
-        ("classify i16.bin --format cf32", "they may be integers"),
-        ("classify f32.bin --format ci16", "as in cf32"),
-        ("classify f32.bin --format cf64", "floats of 32 bits"),
-        ("classify f32.bin --format float", "'float' is not a sample format"),
+        ("classify u8.ci8", "u8.ci8: its bytes do not look like ci8 samples; they look unsigned"),
+        ("classify u8.cf32", "To read it all the same, give --format cf32_le"),
+        ("classify u8.ci16", "they may have 8 bits"),
+        ("classify i16.cu8", "as in ci16"),
+        ("classify swapped.sigmf-meta", "another byte order"),
+        ("classify swapped.sigmf-meta --format cu8", "another byte order"),
+        ("classify i16.cf32", "they may be integers"),
+        ("classify f32.ci16", "as in cf32"),
+        ("classify f32.cf64", "floats of 32 bits"),
+        ("classify f32.ci16 --format float", "'float' is not a sample format"),
         ("classify - --format cu8 --annotate", "-: a pipe cannot be annotated"),
         ("classify a.sigmf-meta --rate fast", "'fast' is not a frequency"),
         ("classify a.sigmf-meta --rate 0", "the sample rate is 0"),
@@ -82,8 +87,8 @@ def folder(tmp_path_factory):
         ("classify a.sigmf-meta --model newer", "has format 99"),
         ("classify a.sigmf-meta --plot empty.cu8", "empty.cu8 exists"),
         ("classify a.sigmf-meta --jsno", "No such option: --jsno"),
-        ("classify", "Missing argument"),
-        ("teach mine u8.bin --format cf32", "u8.bin: its bytes are not"),
+        ("classify", "give one of FILE, --radio"),
+        ("teach mine u8.cf32", "u8.cf32: its bytes do not look like"),
         ("models forget never", "never"),
         ("generate torn.toml out.h5", "torn.toml: it is not TOML"),
         ("generate rice.toml out.h5 --frames 0", "frames: Input should be greater than 0"),
@@ -128,6 +133,33 @@ def test_no_weak_clipped_or_noiseless_signal_is_taken_for_another_format(name):
             )
             count += 1
     assert count == 48
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14])
+@pytest.mark.parametrize("rounding", [np.rint, np.trunc, np.floor])
+def test_a_converters_few_bits_scaled_up_to_16_are_not_taken_for_another_format(bits, rounding):
+    half = 2 ** (bits - 1)
+    for samples in (*clean_signals(), PAIRS, 2 * PAIRS):
+        levels = np.clip(np.rint(np.ravel(samples).view(samples.real.dtype) * half), 1 - half, half - 1)
+        for step in (32767 / half, 32767 / (half - 1), 30_000 / half):
+            check_format(rounding(levels * step).astype("<i2").tobytes(), SampleFormat.parse("ci16"))
+
+
+@pytest.mark.parametrize(
+    ("name", "stated"),
+    [("u8.ci8", "ci8"), ("u8.cf32", "ci16"), ("table.cs16", "cs16"), ("swapped.sigmf-meta", "ci16_be")],
+)
+def test_a_stated_format_is_read_whatever_the_bytes_look_like(folder, caplog, name, stated):
+    recording = open_recording(folder / name, stated)
+    assert recording.num_samples == recording.data_path.stat().st_size // SampleFormat.parse(stated).sample_bytes
+    assert f"is read as {SampleFormat.parse(stated).name}, but" in caplog.text
+
+
+def test_a_pipe_is_read_in_a_stated_format_and_checked_in_a_named_one(folder):
+    _, *chunks = open_pipe(folder / "u8.ci8", "ci8", modrec.Tuning()).read()
+    assert sum(map(len, chunks)) == len(PAIRS)
+    with pytest.raises(modrec.ModrecError, match="they look unsigned"):
+        list(open_pipe(folder / "u8.ci8", None, modrec.Tuning()).read())
 
 
 def test_what_is_past_a_limit_is_refused_within_a_gigabyte(tmp_path):

@@ -11,6 +11,7 @@ import soundfile
 from modrec import ModrecError, Tuning
 from modrec.io.names import format_in, tuning_in
 from modrec.io.opening import open_recording
+from modrec.io.recording import Annotation
 from modrec.records.units import parse_hertz, with_prefix
 
 PAIRS = np.random.default_rng(0).uniform(-0.9, 0.9, (1000, 2)).astype(np.float32)
@@ -118,14 +119,117 @@ def test_wav_with_an_odd_layout_loses_nothing(tmp_path, layout):
         ("RTL-SDR-20260102_030405-433_92MHz-1MSps-1MHz.complex16s", "ci8", 1e6, 433.92e6),
         ("beacon 144.4MHz 2.4Msps.cfile", "cf32", 2.4e6, 144.4e6),
         ("HDSDR_20260102_030405Z_7100kHz_RF.wav", None, None, 7.1e6),
-        ("either_100M_2M.cf32", "cf32", None, None),
+        ("2026-01-02_03-04-15_6000000SPS_1700000Hz.cs16", "cs16", 6e6, 1.7e6),
+        ("g001_27.1M_48k.cu8", "cu8", 48e3, 27.1e6),
+        ("gate_433.92M_250k.cu8", "cu8", 250e3, 433.92e6),
+        ("gate_433.92MHz_250k.cu8", "cu8", 250e3, 433.92e6),
+        ("gate_1000k.cf32", "cf32", 1e6, None),
+        ("fsk_9.6k_25kHz_433.92MHz_250ksps.cf32", "cf32", 250e3, 433.92e6),
+        ("qam16_1Msps_915MHz.cf32", "cf32", 1e6, 915e6),
+        ("take2_250ksps.cf32", "cf32", 250e3, None),
+        ("take_01_868MHz_2.4e6sps.cf32", "cf32", 2.4e6, 868e6),
+        ("run 3 433.92 MHz cs16 2 Msps.bin", "cs16", 2e6, 433.92e6),
+        ("20260102_130405_868MHz.cu8", "cu8", None, 868e6),
+        ("x_cu8_2.4Msps", "cu8", 2.4e6, None),
+        ("C_20260102T030405_433920000Hz.C16", "ci16", None, 433.92e6),
         ("dipole_20m.cf32", "cf32", None, None),
         ("capture.bin", None, None, None),
     ],
 )
-def test_file_names_tell_what_they_can(name, sample_format, rate_hz, freq_hz):
+def test_file_names_tell_what_they_can(caplog, name, sample_format, rate_hz, freq_hz):
     tuning = tuning_in(Path(name))
     assert (format_in(Path(name)), tuning.sample_rate_hz, tuning.center_freq_hz) == (sample_format, rate_hz, freq_hz)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "quoted"),
+    [
+        ("fsk_9.6k_2MHz", "9.6k, 2MHz"),
+        ("fsk_250k_2MHz", "250k, 2MHz"),
+        ("fsk_433.92M_9.6k", "9.6k"),
+        ("qpsk_8sps_1Msps", "8sps, 1Msps"),
+        ("qpsk_8sps", "8sps"),
+        ("a_2Msps_to_250ksps", "2Msps, 250ksps"),
+        ("a_2,4Msps", "2,4Msps"),
+        ("a_2_4Msps", "2_4Msps"),
+        ("fs2_048Msps", "fs2_048Msps"),
+        ("a_2_400_000sps", "400_000sps"),
+        ("a_1,024k", "1,024k"),
+        ("a_1.024.000sps", "024.000sps"),
+    ],
+)
+def test_a_name_that_leaves_the_rate_in_doubt_asks_for_it(tmp_path, name, quoted):
+    SAMPLES.tofile(path := tmp_path / f"{name}.cf32")
+    with pytest.raises(ModrecError, match=rf"{quoted}\); give --rate"):
+        open_recording(path)
+    assert open_recording(path, sample_rate_hz=2e6).tuning.sample_rate_hz == 2e6
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a_433,92MHz_250ksps",
+        "a_433_92MHz_250ksps",
+        "gate433_92MHz",
+        "a_433-92MHz",
+        "a 433 920 kHz",
+        "a_433,920,000Hz",
+        "a_433.920.000Hz",
+        "a_1,090.5MHz",
+        "a_433_92M_250k",
+        "fm_88-108MHz",
+        "either_100M_2M",
+        "ble_2424MHz_2426MHz",
+        "dab_2.048MHz_float",
+        "fsk_25kHz_1Msps",
+    ],
+)
+def test_a_name_that_leaves_the_frequency_in_doubt_asks_for_it(tmp_path, caplog, name):
+    SAMPLES.tofile(path := tmp_path / f"{name}.cf32")
+    assert open_recording(path, center_freq_hz=1e8).tuning.center_freq_hz == 1e8
+    assert not caplog.text
+    assert open_recording(path).tuning.center_freq_hz is None
+    assert path.name in caplog.text and "give --center" in caplog.text
+
+
+def test_a_wav_files_own_rate_settles_what_its_name_means(tmp_path, caplog):
+    for name, centre_hz in {"fsk_9.6k_48kHz.wav": None, "fsk_9.6k_7100kHz.wav": 7.1e6}.items():
+        soundfile.write(tmp_path / name, PAIRS, 48_000)
+        assert open_recording(tmp_path / name).tuning == Tuning(48_000, centre_hz)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("nothing", [None, "", float("nan")])
+def test_sigmf_whose_optional_fields_are_null(tmp_path, caplog, nothing):
+    def nulls(keys):
+        return {f"core:{key}": nothing for key in keys.split()}
+
+    about = {"core:datatype": "cf32_le"} | nulls("sample_rate num_channels dataset trailing_bytes offset author")
+    captures = [nulls("sample_start header_bytes frequency datetime")]
+    marks = [{"core:sample_start": 5} | nulls("sample_count label freq_lower_edge freq_upper_edge"), None]
+    meta = write_sigmf(tmp_path, SAMPLES.tobytes(), about, captures)
+    for lists, annotations in [((captures, marks), (Annotation("", 5, 995, None),)), ((nothing, nothing), ())]:
+        meta.write_text(json.dumps({"global": about, "captures": lists[0], "annotations": lists[1]}))
+        samples, tunings = read(meta)
+        assert np.array_equal(samples, SAMPLES)
+        assert (tunings, open_recording(meta).annotations) == ([Tuning()], annotations)
+    assert not caplog.text
+
+
+def test_spaces_in_a_label_make_no_new_label(tmp_path):
+    meta = write_sigmf(tmp_path, SAMPLES.tobytes(), {"core:datatype": "cf32_le"}, [])
+    marks = [{"core:sample_start": 0, "core:label": label} for label in ("my gate", " my\xa0gate\n")]
+    meta.write_text(json.dumps(json.loads(meta.read_text()) | {"annotations": marks}))
+    assert [mark.label for mark in open_recording(meta).annotations] == ["my gate"] * 2
+
+
+def test_an_annotation_spans_captures_until_the_frequency_changes(tmp_path):
+    captures = [{"core:sample_start": at, "core:frequency": hz} for at, hz in ((0, 1e8), (300, 1e8), (600, 2e8))]
+    meta = write_sigmf(tmp_path, SAMPLES.tobytes(), {"core:datatype": "cf32_le"}, captures)
+    marks = [{"core:sample_start": 100, "core:sample_count": count} for count in (400, 800, None)]
+    meta.write_text(json.dumps(json.loads(meta.read_text()) | {"annotations": marks}))
+    assert [mark.sample_count for mark in open_recording(meta).annotations] == [400, 500, 200]
 
 
 def test_a_torn_last_sample_is_left_out(tmp_path):

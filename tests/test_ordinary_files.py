@@ -118,6 +118,11 @@ RAW = {
     "early rtl_433": ("gfile001.data", stored("u1"), TYPED),
     "hackrf_transfer": ("clé de voiture.cs8", stored("i1"), TYPED),
     "bladeRF": ("rx.sc16q11", stored("<i2", full_scale=2048), TYPED),
+    "SatDump with a Pluto": (
+        "2026-01-02_03-04-05_250000SPS_433920000Hz.cs16",
+        (np.rint(PAIRS * 2048) / 2048 * 32767).astype("<i2").tobytes(),
+        (),
+    ),
     "GQRX": ("gqrx_20260102_030405_433920000_250000_fc.raw", stored("<f4"), ()),
     "GNU Radio": ("sink_433.92MHz_250ksps_cf32.dat", stored("<f4"), ()),
     "URH": ("HackRF-20260102_030405-433_92MHz-250KSps-250KHz.complex16s", stored("i1"), ()),

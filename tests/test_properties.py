@@ -11,12 +11,15 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import modrec
+from modrec.io.annotating import Annotator
 from modrec.io.formats import SampleFormat
 from modrec.io.names import format_in, tuning_in
 from modrec.io.opening import open_recording
 from modrec.learner import wire
 from modrec.models.bundle import MANIFEST, SHIPPED, Bundle
 from modrec.records.units import parse_hertz
+from test_containers import sdriq, write_meta_sink
+from test_keeping_metadata import result_at
 from test_ordinary_files import AUXI, SAMPLES, chunk, metadata, wav
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
@@ -77,6 +80,26 @@ def test_a_damaged_wav(folder, data):
     assert_read_whole_or_refused(folder / "a.wav")
 
 
+@pytest.fixture(scope="module")
+def sound_files(folder):
+    np.save(folder / "planar.npy", np.ones((2, 20), "f4"))
+    (folder / "a.sdriq").write_bytes(sdriq(bytes(40)))
+    (folder / "a.C8").write_bytes(bytes(40))
+    (folder / "a.TXT").write_text("center_frequency=433920000\nsample_rate=500000\n")
+    for name in ("inline", "detached"):
+        write_meta_sink(folder / name, SAMPLES[:10], [(3, "rx_freq", 1e8)], name == "detached", segment=6)
+    return {name: (folder / name).read_bytes() for name in ("planar.npy", "a.sdriq", "a.TXT", "inline", "detached.hdr")}
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("name", ["planar.npy", "a.sdriq", "a.TXT", "inline", "detached.hdr"])
+@seeded
+@given(st.data())
+def test_a_damaged_header(folder, sound_files, name, data):
+    (folder / name).write_bytes(data.draw(damaged(sound_files[name])))
+    assert_read_whole_or_refused(folder / name)
+
+
 CAPTURES = {"header_bytes": 2, "datetime": "2026-01-02T03:04:05Z"}, {"sample_start": 9}
 ANNOTATION = '{"core:sample_start": 1, "core:sample_count": 2, "core:freq_lower_edge": 1, "core:freq_upper_edge": 2}'
 META = metadata(captures=CAPTURES, offset=0, trailing_bytes=1, dataset="a.sigmf-data").replace("[]", f"[{ANNOTATION}]")
@@ -88,6 +111,9 @@ def test_altered_sigmf_metadata(folder, text):
     (folder / "a.sigmf-meta").write_bytes(text)
     (folder / "a.sigmf-data").write_bytes(bytes(200))
     assert_read_whole_or_refused(folder / "a.sigmf-meta")
+    with suppress(modrec.ModrecError):
+        Annotator(folder / "a.sigmf-meta", open_recording(folder / "a.sigmf-meta")).write([result_at(0)])
+        assert "QPSK" in (folder / "a.sigmf-meta").read_text()
 
 
 @seeded

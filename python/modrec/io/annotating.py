@@ -1,58 +1,89 @@
-"""Writes results into SigMF metadata. The samples are never touched."""
+"""Writes results into SigMF metadata. The samples are never touched, and nothing that a person wrote is lost."""
 
 import json
+import logging
+import re
 import shutil
-from collections.abc import Sequence
-from datetime import UTC
+import uuid
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-from modrec.io import sigmf
+from pydantic import ValidationError
+
+from modrec.io import sidecar, sigmf
 from modrec.io.outputs import whole
 from modrec.io.recording import Recording
+from modrec.io.sigmf import annotation, described
 from modrec.records.errors import ModrecError
 from modrec.records.result import Result
-from modrec.records.tuning import Tuning
+
+__all__ = ["GENERATOR", "Annotator", "annotation", "described"]
+
+log = logging.getLogger(__name__)
 
 GENERATOR = "gr-modrec"
+MOST_ANNOTATIONS = 100_000  # about 40 MB
+_COMMENT = re.compile(r"\d+% sure, \S+ dB, family \S+, model [^\s,]+")
+_KEYS = set(annotation("", 0, 0, (0, 0), comment="", generator=""))
 
 
-def described(datatype: str, captures: Sequence[tuple[int, Tuning]], **more: Any) -> dict[str, Any]:
-    """Return new metadata. Each capture is a first sample and its tuning, and `more` holds global core fields."""
-    entries = []
-    for start, tuning in captures:
-        time = tuning.time and tuning.time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        entries.append(_core(sample_start=start, frequency=tuning.center_freq_hz, datetime=time))
-    about = _core(datatype=datatype, version="1.2.0", sample_rate=captures[0][1].sample_rate_hz, **more)
-    return {"global": about, "captures": entries, "annotations": []}
+@dataclass(frozen=True)
+class _Box:
+    """A span of samples, and a centre and a width in hertz where they are known."""
+
+    label: str | None
+    start: int
+    stop: int
+    band_hz: tuple[float, float] | None
+
+    @classmethod
+    def of(cls, item: Any) -> "_Box | None":
+        try:
+            fields = sigmf.AnnotationFields.model_validate(item)
+        except ValidationError:
+            return None
+        low, high, start = fields.freq_lower_edge, fields.freq_upper_edge, fields.sample_start
+        band_hz = None if low is None or high is None else ((low + high) / 2, high - low)
+        return cls(fields.label, start, start + (fields.sample_count or 0), band_hz)
+
+    def covers(self, other: "_Box") -> bool:
+        """Tell whether this marks the same signal as `other`, for more than half of that one's time."""
+        if 2 * (min(self.stop, other.stop) - max(self.start, other.start)) <= other.stop - other.start:
+            return False
+        ours, theirs = self.band_hz, other.band_hz
+        return not ours or not theirs or abs(ours[0] - theirs[0]) <= min(ours[1], theirs[1]) / 2
 
 
-def _core(**fields: Any) -> dict[str, Any]:
-    return {f"core:{key}": value for key, value in fields.items() if value is not None}
+class _Boxes:
+    """Finds the boxes that overlap a span of time without looking at each."""
+
+    def __init__(self, items: Sequence[Any]) -> None:
+        self._boxes = sorted(filter(None, map(_Box.of, items)), key=lambda box: box.start)
+        self._starts = [box.start for box in self._boxes]
+        self._reaches = list(accumulate((box.stop for box in self._boxes), max))
+
+    def covering(self, item: Any) -> Iterator[_Box]:
+        if self._boxes and (box := _Box.of(item)):
+            nearby = range(bisect_right(self._reaches, box.start), bisect_left(self._starts, box.stop))
+            yield from (self._boxes[index] for index in nearby if self._boxes[index].covers(box))
 
 
-def annotation(label: str, start: int, count: int, band_hz: tuple[float, float] | None, **more: Any) -> dict[str, Any]:
-    """`band_hz` is a centre and a width."""
-    low, high = (round(band_hz[0] + side * band_hz[1] / 2, 3) for side in (-1, 1)) if band_hz else (None, None)
-    return _core(sample_start=start, sample_count=count, label=label, freq_lower_edge=low, freq_upper_edge=high, **more)
+class _Axes:
+    """The metadata's own sample numbers and frequencies, which `--rate` and `--center` may have overridden."""
 
+    def __init__(self, document: dict[str, Any]) -> None:
+        metadata = sigmf.validated(document)
+        self.origin, self.rate_hz, self._captures = metadata.origin, metadata.about.sample_rate, metadata.in_order()
+        self._starts = [capture.sample_start for capture in self._captures]
 
-def _about_a_bare_file(recording: Recording) -> dict[str, Any]:
-    sample_format = recording.sample_format
-    if sample_format.bits == 24 or sample_format.doubled:
-        kind = "24-bit samples" if sample_format.bits == 24 else "one real signal stored twice over as stereo"
-        raise ModrecError(f"SigMF has no type for {kind}, so it cannot be annotated")
-    captures, headers, position, end = [], [], 0, 0
-    for extent in recording.extents:
-        count = extent.num_bytes // sample_format.sample_bytes
-        captures.append((position, extent.tuning or Tuning(center_freq_hz=recording.tuning.center_freq_hz)))
-        headers.append(extent.offset - end)
-        position, end = position + count, extent.offset + count * sample_format.sample_bytes
-    left = recording.data_path.stat().st_size - end
-    metadata = described(sample_format.name, captures, dataset=recording.data_path.name, trailing_bytes=left or None)
-    for capture, header in zip(metadata["captures"], headers, strict=True):
-        capture |= _core(header_bytes=header or None)
-    return metadata
+    def centre_hz(self, sample: int) -> float:
+        return self._captures[max(bisect_right(self._starts, sample) - 1, 0)].frequency or 0.0
 
 
 class Annotator:
@@ -62,62 +93,118 @@ class Annotator:
         suffix, self._recording = file.suffix.lower(), recording
         if suffix == sigmf.ARCHIVE:
             raise ModrecError("an archive cannot be annotated without rewriting its samples; unpack it first")
-        is_pair = suffix in (sigmf.META, sigmf.DATA)
-        self.path = sigmf.partner(file, sigmf.META) if is_pair else Path(f"{file}{sigmf.META}")
-        self._is_its_own = is_pair and self.path.exists()
-        self._metadata()
+        self._is_sigmf = suffix in (sigmf.META, sigmf.DATA) and sigmf.partner(file, sigmf.META).exists()
+        self.path = sigmf.partner(file, sigmf.META) if self._is_sigmf else sidecar.path_for(recording.data_path)
+        self._document()
 
-    def _metadata(self) -> dict[str, Any]:
-        if self._is_its_own:
-            return json.loads(self.path.read_bytes())
-        fresh = _about_a_bare_file(self._recording)
-        if not self.path.exists():
-            return fresh
-        try:
-            earlier = json.loads(self.path.read_bytes())
-            if earlier["global"]["core:dataset"] != self._recording.data_path.name:
-                raise KeyError("core:dataset")
-        except (ValueError, KeyError, TypeError) as error:
-            raise ModrecError(f"{self.path.name} exists, and does not describe this file") from error
-        if self._recording.tuning != sigmf.open_sigmf(self.path).tuning:
-            earlier["captures"] = fresh["captures"]
-        return earlier | {"global": earlier["global"] | fresh["global"]}
+    def _document(self) -> dict[str, Any]:
+        return sigmf.load(self.path) if self._is_sigmf else sidecar.document_for(self._recording)
 
     def write(self, results: Sequence[Result]) -> None:
-        """Replace our own earlier annotations, and keep everything else."""
-        metadata, has_rate = self._metadata(), bool(self._recording.tuning.sample_rate_hz)
-        origin = sigmf.origin_of(
-            metadata["global"].get("core:offset", 0),
-            [own.get("core:sample_start", 0) for own in metadata.get("captures", [])],
-        )
-        kept = [
-            own
-            for own in metadata.get("annotations", [])
-            if not (isinstance(own, dict) and own.get("core:generator") == GENERATOR)
-        ]
-        for result in sorted(results, key=lambda result: (result.sample_start, result.freq_offset_hz)):
-            centre_hz = result.freq_offset_hz if result.freq_hz is None else result.freq_hz
-            comment = (
-                f"{result.confidence:.0%} sure, {result.snr_db:.0f} dB, family {result.family}, model {result.model}"
-            )
-            band_hz = (centre_hz, result.bandwidth_hz) if has_rate else None
-            kept.append(
-                annotation(
-                    result.label,
-                    origin + result.sample_start,
-                    result.sample_count,
-                    band_hz,
-                    comment=comment,
-                    generator=GENERATOR,
+        """Replace our own annotations that nobody has edited, and keep everything else."""
+        document = self._document()
+        axes, kept = _Axes(document), [item for item in document.get("annotations") or [] if not _is_unedited(item)]
+        if kept and not self._is_sigmf:
+            _follow_retuning(kept, _Axes(sigmf.load(self.path)), axes)
+        most = MOST_ANNOTATIONS
+        while True:
+            groups = _grouped(results, most)
+            document["annotations"] = _merged(kept, [self._annotation(group, axes) for group in groups])
+            # A lone surrogate, as in a file name that is not UTF-8, becomes its JSON escape.
+            text = (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+            if len(text) <= sigmf.MOST_METADATA_BYTES:
+                break
+            if len(groups) > most or not most:
+                raise ModrecError(
+                    f"{self.path.name} would pass the limit of {sigmf.MOST_METADATA_BYTES >> 20} MB, so it is not"
+                    " written; --json prints every result"
                 )
-            )
-        metadata["annotations"] = sorted(
-            kept,
-            key=lambda own: (
-                start if isinstance(own, dict) and isinstance(start := own.get("core:sample_start"), int) else 0
-            ),
-        )
+            most = len(groups) // 2
+        if len(groups) < len(results):
+            log.info("%s: %d results are joined into %d annotations", self.path.name, len(results), len(groups))
         with whole(target := self.path.resolve(), overwrite=True) as partial:
-            partial.write_text(json.dumps(metadata, indent=2, ensure_ascii=False) + "\n", "utf-8")
+            partial.write_bytes(text)
             if target.exists():
                 shutil.copymode(target, partial)
+
+    def _annotation(self, group: Sequence[Result], axes: _Axes) -> dict[str, Any]:
+        """Several results get their commonest label, and the median figures of those that have it."""
+        label, count = Counter(result.label for result in group).most_common(1)[0]
+        agreeing = [result for result in group if result.label == label]
+        confidence, snr_db, offset_hz, width_hz = (
+            median(getattr(result, key) for result in agreeing)
+            for key in ("confidence", "snr_db", "freq_offset_hz", "bandwidth_hz")
+        )
+        comment = f"{confidence:.0%} sure, {snr_db:.0f} dB, family {agreeing[0].family}, model {agreeing[0].model}"
+        if len(group) > 1:
+            comment += f", in {count} of {len(group)} results"
+        start, stop = (axes.origin + at for at in (group[0].sample_start, max(item.sample_stop for item in group)))
+        band_hz = None
+        if rate_hz := self._recording.tuning.sample_rate_hz:
+            scale = (axes.rate_hz or rate_hz) / rate_hz
+            band_hz = axes.centre_hz(start) + offset_hz * scale, width_hz * scale
+        item = annotation(label, start, stop - start, band_hz, comment=comment, generator=GENERATOR)
+        return item | {"core:uuid": _digest(item)}
+
+
+def _grouped(results: Sequence[Result], most: int) -> list[list[Result]]:
+    """Join each track's results in twos, fours, ... until there are `most` groups at most, or one for each track."""
+    tracks = defaultdict(list)
+    for result in sorted(results, key=lambda result: (result.sample_start, result.freq_offset_hz)):
+        tracks[result.track].append(result)
+    size = 1
+    while sum(-(-len(track) // size) for track in tracks.values()) > max(most, len(tracks)):
+        size *= 2
+    return [track[first : first + size] for track in tracks.values() for first in range(0, len(track), size)]
+
+
+def _digest(item: dict[str, Any]) -> str:
+    """Return a UUID made from the other fields, which shows later whether any was edited. Viewers write 1.0 as 1."""
+    fields = {
+        key: int(value) if isinstance(value, float) and value.is_integer() else value
+        for key, value in item.items()
+        if key != "core:uuid" and value is not None
+    }
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(fields, sort_keys=True)))
+
+
+def _began_as_ours(item: Any) -> bool:
+    return isinstance(item, dict) and (
+        item.get("core:generator") == GENERATOR or bool(_COMMENT.match(str(item.get("core:comment"))))
+    )
+
+
+def _is_unedited(item: Any) -> bool:
+    return _began_as_ours(item) and item.get("core:uuid") == _digest(item)
+
+
+def _is_confirmed(item: Any, new: _Boxes) -> bool:
+    """One of ours that has no UUID may have been edited, so it gives way only to a result with the same label."""
+    return (
+        _began_as_ours(item)
+        and item.keys() <= _KEYS
+        and ("core:comment" not in item or bool(_COMMENT.fullmatch(str(item["core:comment"]))))
+        and any(box.label == item.get("core:label") for box in new.covering(item))
+    )
+
+
+def _merged(kept: list[Any], new: list[dict[str, Any]]) -> list[Any]:
+    """Return both in order of time, without the new ones whose signal a person has already corrected."""
+    if any(map(_began_as_ours, kept)):
+        boxes = _Boxes(new)
+        kept = [item for item in kept if not _is_confirmed(item, boxes)]
+    corrected = _Boxes([item for item in kept if _began_as_ours(item)])
+    placed = [(box.start if (box := _Box.of(item)) else 0, item) for item in kept]
+    placed += [(item["core:sample_start"], item) for item in new if not any(corrected.covering(item))]
+    return [item for _, item in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _follow_retuning(kept: list[Any], before: _Axes, after: _Axes) -> None:
+    """Where a sidecar has been given a new rate or centre, keep the boxes that we drew on their signals."""
+    for item in filter(_began_as_ours, kept):
+        if not (box := _Box.of(item)) or not box.band_hz or not before.rate_hz or not after.rate_hz:
+            continue
+        offset_hz, scale = box.band_hz[0] - before.centre_hz(box.start), after.rate_hz / before.rate_hz
+        has_moved = scale != 1 or before.centre_hz(box.start) != after.centre_hz(box.start)
+        if has_moved and abs(offset_hz) <= before.rate_hz / 2:
+            item |= sigmf.edges((after.centre_hz(box.start) + offset_hz * scale, box.band_hz[1] * scale))

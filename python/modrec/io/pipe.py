@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from modrec.io import meta_sink, npy, sdriq
 from modrec.io.formats import SampleFormat
 from modrec.io.plausibility import PROBE_BYTES, check_format
 from modrec.records.errors import ModrecError
@@ -29,6 +30,7 @@ class Pipe:
     tuning: Tuning
     num_samples: int = 0
     is_ended: bool = False
+    is_format_stated: bool = False
 
     def read(self) -> Iterator[Tuning | np.ndarray]:
         """Yield the tuning, and then samples as soon as they come."""
@@ -37,9 +39,11 @@ class Pipe:
             data = file.read(PROBE_BYTES)
             if data[8:12] == b"WAVE":
                 raise ModrecError("a WAV file cannot be piped; give its name")
+            if data.startswith(npy.MAGIC) or sdriq.is_sdriq(data) or meta_sink.is_header(data):
+                raise ModrecError("a file with a header cannot be piped; give its name")
             if len(data) < size:
                 raise ModrecError("it holds no samples")
-            check_format(data, self.sample_format)
+            check_format(data, self.sample_format, self.is_format_stated, str(self.path))
             yield self.tuning
             while True:
                 count = len(data) // size

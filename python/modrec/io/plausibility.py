@@ -3,6 +3,7 @@
 Each test looks for something that no receiver produces, however weak, clipped or clean its signal.
 """
 
+import logging
 import string
 
 import numpy as np
@@ -10,19 +11,30 @@ import numpy as np
 from modrec.io.formats import SampleFormat
 from modrec.records.errors import ModrecError
 
+log = logging.getLogger(__name__)
+
 PROBE_BYTES = 1 << 15  # from one place in a file
 _LEAST_BYTES = 2048
 
 
-def check_format(data: bytes, sample_format: SampleFormat) -> None:
-    """`data` must begin with a sample."""
-    if len(data) < _LEAST_BYTES:
+def check_format(data: bytes, sample_format: SampleFormat, is_stated: bool = False, name: str = "") -> None:
+    """`data` must begin with a sample. Where a person has stated the format, the file `name` gets only a warning."""
+    if not (doubt := _doubt(data, sample_format)):
         return
+    if not is_stated:
+        raise ModrecError(f"{doubt}. To read it all the same, give --format {sample_format.name}")
+    log.warning("%s is read as %s, but %s", name, sample_format.name, doubt)
+
+
+def _doubt(data: bytes, sample_format: SampleFormat) -> str | None:
+    if len(data) < _LEAST_BYTES:
+        return None
     octets = np.frombuffer(data, np.uint8)[: len(data) // 16 * 16]
     if b"\n" in data and not data.translate(None, string.printable.encode()):
-        raise ModrecError("it holds text, not samples")
+        return "it holds text, not samples"
     if hint := (_against_floats if sample_format.kind == "f" else _against_integers)(octets, sample_format):
-        raise ModrecError(f"its bytes are not {sample_format.name} samples; {hint}")
+        return f"its bytes do not look like {sample_format.name} samples; {hint}"
+    return None
 
 
 def _against_floats(octets: np.ndarray, sample_format: SampleFormat) -> str | None:
@@ -75,10 +87,12 @@ def _are_words(low: np.ndarray, high: np.ndarray) -> bool:
 
 
 def _lacks_fine_bits(pairs: np.ndarray) -> bool:
-    """Under a top byte that ranges widely the next is random, unless it is padding or the signal has no noise."""
+    """Under a top byte that ranges widely the next is random, unless a few bits were scaled up or there is no noise."""
     words, places, counts = np.unique(pairs @ (1, 256), return_inverse=True, return_counts=True)
     below, above = pairs[counts[places] < 0.01 * len(pairs)].T  # without the levels at which it clips
-    if len(below) < 1500 or _bits(above) < 2 or _bits(below) > 7.2 or not (below & 1).any():
+    if len(below) < 1500 or _bits(above) < 2 or _bits(below) > 7.2:
+        return False
+    if np.count_nonzero(np.diff(words) == 1) <= 2:  # scaled by any factor from 2 up, levels have gaps between them
         return False
     return _bits(above) > 7.9 or len(words) > 3 * max(len(set(below)), len(set(above)))
 
@@ -87,6 +101,8 @@ def _wraps(counts: np.ndarray) -> bool:
     """With the wrong sign, the bell around zero is split between the ends of the range. Clipping makes a spike."""
     halves = counts[:128], counts[:127:-1]
     return all(
-        own[1:7].mean() > max(5 * own[64:].mean(), 30) and own[0] < 3 * own[1] and own[1:3].sum() > 0.9 * own[6:8].sum()
+        own[1:7].mean() > max(5 * own[64:].mean(), 30)
+        and own[1] / 10 < own[0] < 3 * own[1]
+        and own[1:3].sum() > 0.9 * own[6:8].sum()
         for own in halves
     )

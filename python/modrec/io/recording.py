@@ -1,8 +1,9 @@
 """A recording, whatever its container: runs of samples in one file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -33,10 +34,15 @@ class Annotation:
 
 @dataclass(frozen=True)
 class Recording:
+    """`is_planar` where an extent holds all of I and then all of Q. `given` is the tuning that a person stated."""
+
     data_path: Path
     sample_format: SampleFormat
     extents: list[Extent]
     annotations: tuple[Annotation, ...] = ()
+    is_planar: bool = False
+    given: Tuning = field(default_factory=Tuning)
+    is_format_stated: bool = False
 
     @property
     def num_samples(self) -> int:
@@ -45,6 +51,9 @@ class Recording:
     @property
     def tuning(self) -> Tuning:
         return self.extents[0].tuning or Tuning()
+
+    def beginning_with(self, tuning: Tuning) -> "Recording":
+        return replace(self, extents=[replace(self.extents[0], tuning=tuning), *self.extents[1:]])
 
     def segments(self) -> list[tuple[int, int, Tuning]]:
         """Return the first sample and the end of each run at one rate and frequency."""
@@ -66,8 +75,7 @@ class Recording:
             for extent in self.extents:
                 held = extent.num_bytes // size
                 if (first := max(start, 0)) < (stop := min(start + count, held)):
-                    file.seek(extent.offset + first * size)
-                    data.append(file.read((stop - first) * size))
+                    data.append(self._interleaved(file, extent, first, stop))
                 start -= held
         return b"".join(data)
 
@@ -78,7 +86,18 @@ class Recording:
             for extent in self.extents:
                 if extent.tuning:
                     yield extent.tuning
-                file.seek(extent.offset)
-                for left in range(extent.num_bytes // size, 0, -_CHUNK):
-                    data = file.read(min(left, _CHUNK) * size)
+                held = extent.num_bytes // size
+                for first in range(0, held, _CHUNK):
+                    data = self._interleaved(file, extent, first, min(first + _CHUNK, held))
                     yield self.sample_format.decode(data[: len(data) - len(data) % size])
+
+    def _interleaved(self, file: BinaryIO, extent: Extent, first: int, stop: int) -> bytes:
+        size = self.sample_format.sample_bytes
+        if not self.is_planar:
+            file.seek(extent.offset + first * size)
+            return file.read((stop - first) * size)
+        planes = []
+        for offset in (extent.offset, extent.offset + extent.num_bytes // 2):
+            file.seek(offset + first * size // 2)
+            planes.append(np.frombuffer(file.read((stop - first) * size // 2), f"u{size // 2}"))
+        return np.column_stack(planes).tobytes()

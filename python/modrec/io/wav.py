@@ -9,7 +9,6 @@ from typing import BinaryIO
 import numpy as np
 
 from modrec.io.formats import SampleFormat
-from modrec.io.names import tuning_in
 from modrec.io.recording import Extent, Recording
 from modrec.records.errors import ModrecError
 from modrec.records.tuning import Tuning
@@ -48,11 +47,7 @@ def open_wav(path: Path) -> Recording:
     if not described or not extents:
         raise ModrecError("the WAV file has no format chunk or no data chunk")
     sample_format, rate = described
-    named = tuning_in(path)
-    if (named.center_freq_hz or 0) >= 1 << 32:  # more than the chunk can hold
-        centre_hz = None
-    extents[0] = replace(extents[0], tuning=named.overridden(Tuning(float(rate) or None, centre_hz)))
-    recording = Recording(path, sample_format, extents)
+    recording = Recording(path, sample_format, extents).beginning_with(Tuning(float(rate) or None, centre_hz))
     if sample_format.is_complex and _channels_are_equal(recording):
         return replace(recording, sample_format=replace(sample_format, is_complex=False, doubled=True))
     return recording
