@@ -1,13 +1,17 @@
 """Keeps results, and chosen signals' samples, on disk."""
 
+import codecs
 import csv
 import io
 import json
 import logging
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import BinaryIO
 
 from modrec.io import sigmf
 from modrec.io.annotating import GENERATOR, annotation, described
@@ -28,32 +32,40 @@ def _cell(value: object) -> object:
 
 
 class ResultLog:
-    """Appends whole lines: CSV if the name ends in `.csv`, and otherwise JSON Lines."""
+    """Appends whole lines: CSV if the name ends in `.csv`, and otherwise JSON Lines. It may be rotated meanwhile."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._is_csv = path, path.suffix.lower() == ".csv"
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("a+b") as file:
-                size = file.tell()
+            with self._opened() as file:
                 file.seek(0)
-                if size and not file.readline(4096).removeprefix(b"\xef\xbb\xbf").startswith(
-                    _HEADER.encode() if self._is_csv else b'{"label"'
-                ):
+                first = file.readline(4096).removeprefix(codecs.BOM_UTF8)
+                if first and not first.startswith(_HEADER.encode() if self._is_csv else b'{"label"'):
                     raise ModrecError(f"{path} exists, and is not a log of results; choose another name")
-                file.seek(max(size - 1, 0))
-                if size and file.read() != b"\n":  # a line was torn
+                if first and file.seek(-1, io.SEEK_END) and file.read() != b"\n":  # a line was torn
                     file.write(b"\n")
-                if not size and self._is_csv:
-                    file.write(f"{_HEADER}\r\n".encode("utf-8-sig"))  # the mark makes Excel read UTF-8
         except OSError as error:
             raise ModrecError(f"{path}: {error.strerror}") from error
 
     def add(self, result: Result) -> None:
         if self._is_csv:
             csv.writer(text := io.StringIO()).writerow(map(_cell, result.as_dict().values()))
-        with self._path.open("ab") as file:
+        with self._opened() as file:
             file.write((text.getvalue() if self._is_csv else json.dumps(result.as_dict()) + "\n").encode())
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        """Open it to append to, and begin it if it is missing or empty."""
+        if not self._path.exists():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+        with self._path.open("a+b") as file:
+            if file.tell() <= len(b"\r\n"):  # `echo > log.csv` leaves a line end
+                file.seek(0)
+                if not file.read().strip():
+                    file.truncate(0)
+                    if self._is_csv:
+                        file.write(f"{_HEADER}\r\n".encode("utf-8-sig"))  # the mark makes Excel read UTF-8
+            yield file
 
 
 class SignalFolder:
