@@ -44,10 +44,28 @@ def test_a_lasting_signal_is_routed_without_a_gap_or_a_jump(sample_rate_hz):
     assert np.abs(error / error.mean() - 1).max() < 0.3  # a lost sample or a jump of phase would show
 
 
+def test_a_signal_whose_result_waits_longer_than_the_history_is_routed_from_its_beginning(model):
+    """A carrier's first result waits three seconds, and at 16 MS/s the history holds two."""
+    rate_hz, size, num_chunks = 16e6, 1 << 22, 14
+    noise = 0.01 * gaussian_noise(np.random.default_rng(0), size).astype(np.complex64)
+    carrier = noise + (0.1 * np.exp(2j * np.pi * np.arange(size) / 8)).astype(np.complex64)
+    engine, found = modrec.Engine(rate_hz, model=model), []
+    engine.route("CW", found.append, 16e3)
+    for number in range(num_chunks):
+        engine.push(carrier if number else noise)
+    engine.finish()
+    assert size - 0.02 * rate_hz < found[0].first_sample <= size
+    ends = [own.first_sample + own.decimation * len(own.samples) for own in found]
+    assert all(later.first_sample < end + later.decimation for end, later in zip(ends, found[1:], strict=False))
+    assert ends[-1] > (num_chunks - 0.1) * size
+    assert [np.median(np.abs(own.samples)) for own in found] == pytest.approx([0.1] * len(found), rel=0.05)
+
+
 def test_routing_takes_labels_and_families_and_ignores_chunking(scene):
     assert {own.result.label for own in routed(scene.samples, ["psk"], RATE_HZ)} == {"QPSK", "BPSK"}
     whole, pieces = (routed(scene.samples, ["4FSK"], RATE_HZ, chunk) for chunk in (1 << 20, 7777))
     assert len(whole) == 3
+    assert all(-2000 < own.first_sample - start < 0 for own, start in zip(whole, (50e3, 220e3, 400e3), strict=True))
     assert all(np.array_equal(a.samples, b.samples) for a, b in zip(whole, pieces, strict=True))
 
 
@@ -67,6 +85,28 @@ def test_a_log_appends_whole_lines_and_keeps_formulas_as_text(tmp_path, expected
     with pytest.raises(modrec.ModrecError, match="not a log"):
         ResultLog(tmp_path / "mine.csv")
     assert (tmp_path / "mine.csv").read_text() == "my,table"
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+@pytest.mark.parametrize(
+    "rotate",
+    [
+        lambda path: path.rename(path.with_suffix(".1")),
+        lambda path: path.parent.rename(path.parent.with_name("old")),
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(b"\n"),
+    ],
+    ids=["moved", "moved with its folder", "truncated", "emptied by echo"],
+)
+def test_a_rotated_log_begins_as_a_new_one_does(tmp_path, expected, name, rotate):
+    log, fresh = ResultLog(path := tmp_path / "logs" / name), ResultLog(tmp_path / name)
+    log.add(expected[0])
+    rotate(path)
+    log.add(expected[1])
+    ResultLog(path).add(expected[2])
+    for result in expected[1:3]:
+        fresh.add(result)
+    assert path.read_bytes() == (tmp_path / name).read_bytes()
 
 
 @pytest.mark.usefixtures("home")

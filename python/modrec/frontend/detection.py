@@ -11,6 +11,7 @@ import numpy as np
 from modrec.frontend.activity import GAP_TIME_BANDWIDTH, Activity
 from modrec.frontend.band import Band
 from modrec.frontend.bursts import resolve
+from modrec.frontend.cancelling import checkpoint
 from modrec.frontend.found import Found
 from modrec.frontend.ghosts import admit, haunts
 from modrec.frontend.grouping import Group
@@ -65,6 +66,7 @@ def _with_the_rest(window: Window, signals: list[Found], steady: Steady) -> list
 def _add_bursts(window: Window, signals: list[Found]) -> None:
     patches, fruitless = deque(find_patches(window.spectrograms)), list[Patch]()
     while patches and len(fruitless) < _MAX_FRUITLESS:
+        checkpoint()
         patch = patches.popleft()
         if patch.stop <= window.fresh - patch.cell or any(explains(window, old, patch) for old in signals):
             continue

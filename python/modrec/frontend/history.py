@@ -9,6 +9,7 @@ import torch
 from scipy import fft
 
 from modrec.frontend.band import Band, wrap
+from modrec.frontend.cancelling import checkpoint
 
 TAPER_BINS = 40  # smooth enough that a cut's impulse response fits in the overlap
 _GROUP = 8  # blocks that are transformed together
@@ -95,6 +96,7 @@ class History:
 
     def isolate(self, band: Band, start: int, stop: int) -> Baseband:
         """Return the samples from `start` to `stop`, decimated by a power of two, with at least `band` intact."""
+        checkpoint()
         start = max(start, self.start)
         needed = band.width * self.fft_size + 2 * TAPER_BINS + 8
         size = min(1 << int(np.ceil(np.log2(needed))), self.fft_size)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import fft
 
+from modrec.frontend.cancelling import checkpoint
 from modrec.frontend.clock import MIN_EVIDENCE, Clock, edge_power, find_clock, find_staggered_clock, frequency_jumps
 from modrec.frontend.measurement import Measurement
 
@@ -11,6 +12,7 @@ _QUICK, _SURE = 2500, 40.0  # so much time-bandwidth is tried first, and so much
 
 def symbol_rate(measurement: Measurement, label: str, family: str) -> float | None:
     """Return the symbols for each input sample, or None where there are none or they cannot be told."""
+    checkpoint()
     if family not in ("ask", "psk", "qam", "fsk"):
         return None
     excerpt, band = measurement.excerpt, measurement.occupied.hull(measurement.modulation)

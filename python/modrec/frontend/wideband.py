@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from modrec.frontend.band import Band, wrap
+from modrec.frontend.cancelling import checkpoint
 from modrec.frontend.detection import Detector
 from modrec.frontend.history import History
 from modrec.frontend.intake import HISTORY_HOPS, Intake
@@ -65,6 +66,7 @@ class Candidate:
 
     @cached_property
     def views(self) -> Views:
+        checkpoint()
         return make_views(self.measurement, self.sighting)
 
 

@@ -1,6 +1,7 @@
 """The streaming engine behind the block, the command line and the Python API."""
 
 import math
+import threading
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -30,6 +31,10 @@ class Engine:
     Args:
         sample_rate_hz: Where it is unknown, results count frequency in cycles a sample.
         center_freq_hz, start_time: Give each result its `freq_hz` and `time`.
+
+    Attributes:
+        cancelled: Another thread may set this to cut short the search. Clear it only after `finish`.
+        num_unsearched: The samples that were taken, but that a cancelled search did not reach.
     """
 
     def __init__(
@@ -45,6 +50,7 @@ class Engine:
         self._numbers, self._reporter = count(), Reporter(self.tuning)
         self._stretch: Stretch | FrameStretch | None = None
         self._is_real = False
+        self.cancelled, self.num_unsearched = threading.Event(), 0
         self._routing: tuple[Collection[str], float | None, Callable[[Routed], object]] | None = None
         self.retune(Tuning(time=start_time))
 
@@ -103,7 +109,10 @@ class Engine:
     def finish(self) -> list[Result]:
         """Return the remaining results. Samples that are pushed later begin new tracks."""
         stretch, self._stretch = self._stretch, None
-        return self._results(stretch.finish()) if stretch else []
+        results = self._results(stretch.finish()) if stretch else []
+        if isinstance(stretch, Stretch) and self.cancelled.is_set():
+            self.num_unsearched += max(self.position - self._origin - stretch.num_searched, 0)
+        return results
 
     def retune(self, tuning: Tuning, position: int | None = None) -> list[Result]:
         """Apply what is not None in `tuning` from the next sample on. A new rate or frequency ends every track.
@@ -131,7 +140,8 @@ class Engine:
         if self._stretch is None:
             self._origin, self._is_real = self.position, real
             if self.model.form == STREAM:
-                self._stretch = Stretch(self.model, self._reporter.second, self._numbers, real, route=self._route())
+                second, route = self._reporter.second, self._route()
+                self._stretch = Stretch(self.model, second, self._numbers, real, route=route, cancelled=self.cancelled)
             else:
                 self._stretch = FrameStretch(self.model, self.position, next(self._numbers), real)
         if real != self._is_real:
@@ -159,7 +169,6 @@ class Engine:
         )
         if self._routing and piece and len(piece.samples):
             whole = replace(results[0], sample_count=results[-1].sample_stop - results[0].sample_start)
-            self._routing[2](
-                Routed(whole, piece.samples, piece.rate * rate_hz, self._origin + piece.start, piece.centre * rate_hz)
-            )
+            figures = piece.rate * rate_hz, self._origin + piece.start, piece.centre * rate_hz, 1 / piece.rate
+            self._routing[2](Routed(whole, piece.samples, *figures))
         return results

@@ -9,6 +9,7 @@ import scipy
 
 from modrec.frontend.band import Band, wrap
 from modrec.frontend.history import History
+from modrec.inference.observations import Observation
 from modrec.inference.tracks import Verdict
 from modrec.signals.delays import REACH, DelayLine
 from modrec.signals.shaping import phasor
@@ -73,16 +74,40 @@ class _Tap:
         return Piece(np.concatenate(parts), start, self.band.centre, self._rate)
 
 
+def _band_and_margin(seen: Observation, history: History) -> tuple[Band, int]:
+    band = seen.sidebands.hull(seen.occupied)
+    return Band(band.centre, max(band.width, 1 / history.fft_size)), int(_MARGIN / max(band.width, 1e-4))
+
+
 class Router:
     def __init__(self, route: Route) -> None:
         self._route, self._taps = route, dict[int, _Tap]()
+        self._rescued: dict[tuple[int, int], Piece | None] = {}  # by track, and by where the verdict ends
 
     def piece(self, verdict: Verdict, history: History, now: int) -> Piece | None:
-        """Return the samples of a verdict that the route takes, as far back as the history reaches."""
-        seen, tap = verdict.observation, self._taps.pop(verdict.track, None)
-        band = seen.sidebands.hull(seen.occupied)
-        band, margin = Band(band.centre, max(band.width, 1 / history.fft_size)), int(_MARGIN / max(band.width, 1e-4))
-        if not self._route.takes(verdict) or seen.stop <= history.start:
+        """Return the samples of a verdict that the route takes."""
+        if not self._route.takes(verdict):
+            self._taps.pop(verdict.track, None)
+            return None
+        return self._cut(verdict, history, now)
+
+    def rescue(self, held: list[Verdict], history: History, now: int, next_start: int) -> None:
+        """Cut out the held verdicts that begin before `next_start`, where the history will begin when next asked.
+
+        Their labels may still change, so this is done whatever the route takes.
+        """
+        self._rescued = {
+            (verdict.track, verdict.observation.stop): self._cut(verdict, history, now)
+            for verdict in held
+            if max(verdict.observation.start - _band_and_margin(verdict.observation, history)[1], 0) < next_start
+        }
+
+    def _cut(self, verdict: Verdict, history: History, now: int) -> Piece | None:
+        seen = verdict.observation
+        if (verdict.track, seen.stop) in self._rescued:
+            return self._rescued[verdict.track, seen.stop]
+        tap, (band, margin) = self._taps.pop(verdict.track, None), _band_and_margin(seen, history)
+        if seen.stop <= history.start:
             return None
         holds = tap and tap.band.scaled(_PASSED).overlap(band) > 0.9 * band.width
         if not (tap and holds and tap.stop >= max(seen.start - 4 * margin, history.start)):

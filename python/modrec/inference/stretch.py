@@ -1,5 +1,6 @@
 """One unbroken run of samples at one tuning, from the front end to verdicts."""
 
+import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -7,6 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from modrec.frontend.analytic import Analytic
+from modrec.frontend.cancelling import checkpoint, until
+from modrec.frontend.intake import HISTORY_HOPS
 from modrec.frontend.threads import one_thread
 from modrec.frontend.wideband import WidebandFrontEnd
 from modrec.frontend.window import Window
@@ -19,7 +22,10 @@ _THREADED_HOP = 1 << 19  # from this hop on, one window is judged on a second th
 
 
 class Stretch:
-    """It counts samples from its own start, and takes its track numbers from `numbers`."""
+    """It counts samples from its own start, and takes its track numbers from `numbers`.
+
+    Once `cancelled` is set it searches no further than `num_searched`, and only gives up the verdicts that it holds.
+    """
 
     def __init__(
         self,
@@ -29,7 +35,9 @@ class Stretch:
         real: bool,
         keeps_details: bool = False,
         route: Route | None = None,
+        cancelled: threading.Event | None = None,
     ) -> None:
+        self._cancelled, self.num_searched = cancelled or threading.Event(), 0
         self._model, self._router = model, route and Router(route)
         self._analytic = Analytic() if real else None
         self._front_end = WidebandFrontEnd(samples_per_second, model.device)
@@ -67,9 +75,16 @@ class Stretch:
 
     @one_thread()
     def _judge(self, window: Window) -> list[Verdict]:
-        model, candidates = self._model.loaded, self._front_end.candidates(window)
-        observations = self._observer.observe(candidates, self._front_end.strands.open_numbers, model)
+        model, observations = self._model.loaded, []
+        with until(self._cancelled):
+            checkpoint()
+            candidates = self._front_end.candidates(window)
+            observations = self._observer.observe(candidates, self._front_end.strands.open_numbers, model)
+            self.num_searched = window.stop
         verdicts = self._tracks.swap(model) + self._tracks.update(observations, window.stop, window.last)
         if not self._router:
             return verdicts
-        return [replace(own, piece=self._router.piece(own, window.history, window.stop)) for own in verdicts]
+        verdicts = [replace(own, piece=self._router.piece(own, window.history, window.stop)) for own in verdicts]
+        next_start = window.stop - (HISTORY_HOPS - 1) * self._front_end.intake.hop  # of the next window's history
+        self._router.rescue(self._tracks.held(), window.history, window.stop, next_start)
+        return verdicts

@@ -87,6 +87,10 @@ class Tracks:
         self._tracks = alive
         return sorted(verdicts, key=lambda verdict: (verdict.observation.start, verdict.track))
 
+    def held(self) -> list[Verdict]:
+        """Return the verdicts that are still held back, as they stand now."""
+        return [verdict for track in self._tracks for verdict in self._verdicts(track)]
+
     def _add(self, new: Observation) -> None:
         track = max(self._tracks, key=lambda track: self._affinity(track, new), default=None)
         if track is None or not self._affinity(track, new):
@@ -148,17 +152,22 @@ class Tracks:
         return 2 * continues + likeness + 0.01
 
     def _release(self, track: _Track) -> list[Verdict]:
-        verdicts = []
+        verdicts, track.held = self._verdicts(track), []
+        if verdicts:
+            track.reported_to = verdicts[-1].observation.stop
+        return verdicts
+
+    def _verdicts(self, track: _Track) -> list[Verdict]:
+        verdicts, reported_to = [], track.reported_to
         for held in sorted(track.held, key=lambda held: (held.start, -held.stop)):
-            if held.stop - max(held.start, track.reported_to) < 0.1 * (held.stop - held.start):
+            if held.stop - max(held.start, reported_to) < 0.1 * (held.stop - held.start):
                 continue
             systems, system = self._model.systems, None
             if systems and held.timing is not None:
                 system = systems.match(held.traits(self._second), held.decision.family)
-            held = replace(held, start=max(held.start, track.reported_to))
+            held = replace(held, start=max(held.start, reported_to))
             if track.voiced and track.is_pause(held):
                 held = replace(held, occupied=track.voiced.occupied, sidebands=track.voiced.sidebands)
             verdicts.append(Verdict(track.number, held, track.decision, self._model.version, system))
-            track.reported_to = held.stop
-        track.held = []
+            reported_to = held.stop
         return verdicts

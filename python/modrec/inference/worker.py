@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 OVERLOADS = ("wait", "drop")
 CAPACITY = 1 << 23  # samples: two of the longest hops, so that reading goes on while one is searched
+GRACE_S = 1.0  # enough for the last hop of a quiet band, and short enough for whoever pressed Ctrl-C
 
 
 class Worker:
@@ -44,11 +45,12 @@ class Worker:
         self._jobs: deque[tuple[Callable[[], list[Result]], int] | None] = deque()
         self._changed = threading.Condition()
         self._queued = self._gap = 0
-        self._failed = False
+        self._failed, self._is_idle = False, True
         self._thread: threading.Thread | None = None
         self.num_samples = self.num_processed = self.num_dropped = 0
 
     def start(self) -> None:
+        self._is_idle = False
         self._thread = threading.Thread(target=self._run, name="modrec-engine", daemon=True)
         self._thread.start()
 
@@ -69,15 +71,38 @@ class Worker:
     def retune(self, tuning: Tuning, position: int | None = None) -> None:
         self._put(partial(self._engine.retune, tuning, position))
 
-    def stop(self) -> None:
-        """Finish everything that is queued, and wait for that."""
-        if self._thread:
-            self._put(self._engine.finish)
+    def skip(self, num_samples: int) -> None:
+        """Account for samples that were lost before they got here."""
+        self._put(partial(self._engine.skip, num_samples))
+
+    def stop(self, completely: bool = False) -> None:
+        """Finish what is queued, and wait for that.
+
+        With `drop`, what is left after `GRACE_S` is dropped, unless it must be done `completely`.
+        """
+        if not self._thread:
+            return
+        self._put(self._engine.finish)
+        with self._changed:
+            self._jobs.append(None)
+            self._changed.notify_all()
+        if not completely:
+            self.hurry()
+        self._thread.join()
+        self._thread = None
+        if self._engine.cancelled.is_set():
+            self._engine.cancelled.clear()
+            unsearched, self._engine.num_unsearched = self._engine.num_unsearched, 0
+            self.num_processed -= unsearched
+            self.num_dropped += unsearched
+            log.warning("stopped while overloaded: dropped %d samples in all", self.num_dropped)
+
+    def hurry(self) -> None:
+        """With `drop`, give a `stop` that is under way `GRACE_S` to end, and then cancel what is left."""
+        if not self._waits:
             with self._changed:
-                self._jobs.append(None)
-                self._changed.notify_all()
-            self._thread.join()
-            self._thread = None
+                if not self._changed.wait_for(lambda: self._is_idle, GRACE_S):
+                    self._engine.cancelled.set()
 
     def _put(self, job: Callable[[], list[Result]], num_samples: int = 0) -> None:
         with self._changed:
@@ -93,10 +118,13 @@ class Worker:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._jobs)
-                item = self._jobs.popleft()
-            if item is None:
-                return
+                if (item := self._jobs.popleft()) is None:
+                    self._is_idle = True
+                    self._changed.notify_all()
+                    return
             job, num_samples = item
+            if is_dropped := bool(num_samples) and self._engine.cancelled.is_set():
+                job = partial(self._engine.skip, num_samples)
             try:
                 if not self._failed and (results := job()):
                     self._on_results(results)
@@ -105,5 +133,6 @@ class Worker:
                 self._on_error(error)
             with self._changed:
                 self._queued -= num_samples
-                self.num_processed += num_samples * (not self._failed)
+                self.num_dropped += num_samples * is_dropped
+                self.num_processed += num_samples * (not self._failed and not is_dropped)
                 self._changed.notify_all()
