@@ -143,7 +143,7 @@ documentation: |-
     and rx_time override them.
 
     When Overloaded: Wait loses nothing, and slows the source. Drop keeps up with a radio, reports what it dropped, and
-    times results by this computer's clock unless the radio tags its own.
+    times results by this computer's clock unless the radio tags a date of its own.
 
     Model Folder: empty for a shipped model. That for frames needs 128 samples at 4 a symbol, and that for images 32 by
     32 pixels at 64 a symbol, both centred.
@@ -152,7 +152,7 @@ documentation: |-
 
     Remote Learner, Key File: take versions from a learner at tcp://host:port, with a key that modrec keys made there.
 
-    Route: labels or families, with commas between them, or all. Each such signal leaves the signals port as PDUs,
-    centred and filtered, and with no gaps while it lasts. Routed Rate: 0 is four times its bandwidth.
+    Route: labels or families, with commas between them, or all. Each such signal leaves the signals port as PDUs of
+    up to 4096 samples, centred and filtered, and with no gaps while it lasts. Routed Rate: 0 is four times its bandwidth.
 
 file_format: 1

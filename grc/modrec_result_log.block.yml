@@ -38,6 +38,7 @@ templates:
 
 documentation: |-
     Appends a classifier's results to a file: CSV if its name ends in .csv, and otherwise JSON Lines. Empty for none.
+    Several classifiers may share it, and the file may be rotated while it runs.
 
     What the classifier routes to the signals port is saved in the folder as SigMF, ready for modrec teach. Set the
     classifier's Route to unknown to collect what it cannot name.

@@ -29,17 +29,21 @@ def test_positions_and_times_are_right_past_32_bits_in_results_and_messages(scen
     assert messages.from_message(messages.to_message(results[-1])) == results[-1]
 
 
-def test_two_hundred_starts_and_stops_leave_no_thread_or_handle(scene):
+def test_after_each_of_two_hundred_restarts_results_arrive_and_no_thread_or_handle_is_left(scene):
     gr = pytest.importorskip("gnuradio.gr")
-    from gnuradio import blocks
     from gnuradio import modrec as our_blocks
+    from live_blocks import Feeder, Listener
 
     graph, classifier = gr.top_block(), our_blocks.modulation_classifier(RATE_HZ, device="cpu")
-    graph.connect(blocks.vector_source_c(scene.samples[:20_000]), classifier)
-    graph.msg_connect(classifier, "results", blocks.message_debug(), "store")
+    feeder, listener = Feeder(), Listener()
+    graph.connect(feeder, classifier)
+    graph.msg_connect(classifier, "results", listener, "results")
     held = []
-    for _ in range(200):
+    for number in range(200):
         graph.start()
+        feeder.send(scene.samples[:20_000], retune_hz=1e8 + number)  # the retune brings out the result
+        result = listener.next()
+        assert (result.label, result.sample_start) == ("QPSK", 20_001 * number)
         graph.stop()
         graph.wait()
         held.append([len(list(Path("/proc/self", kind).iterdir())) for kind in ("task", "fd")])
@@ -61,7 +65,7 @@ def test_overload_takes_as_much_from_each_signal_and_then_recovers(model):
         worker.retune(modrec.Tuning())
         idle.acquire()
         worker.push(samples)
-    worker.stop()
+    worker.stop(completely=True)
     covered = Counter()
     for result in results:
         covered[result.label] += result.sample_count

@@ -5,8 +5,6 @@ import logging
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-import pmt
-
 from modrec.records.errors import ModrecError
 
 log = logging.getLogger(__name__)
@@ -35,11 +33,9 @@ def _guarded(method: Callable[..., Any], after_failure: Any, runs_after_failure:
     return wrapper
 
 
-def drain(block: Any, port: str, handler: Callable[[Any], None]) -> None:
-    """In `stop`, handle the last messages, which the order to finish can overtake."""
-    queue = block.to_basic_block()
-    while queue.nmsgs(pmt.intern(port)):
-        handler(queue.delete_head_nowait(pmt.intern(port)))
+def has_ended(block: Any) -> bool:
+    """In a stream block's `stop`, tell the end of its stream from `lock()` or `stop()`, after which it may go on."""
+    return bool(block.detail().done())
 
 
 class Guarded:

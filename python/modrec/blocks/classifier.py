@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pmt
 
 from gnuradio import gr
-from modrec.blocks.base import Guarded
-from modrec.blocks.messages import RESULTS_PORT, SIGNALS_PORT, to_message, to_pdu
+from modrec.blocks.base import Guarded, has_ended
+from modrec.blocks.messages import RESULTS_PORT, SIGNALS_PORT
+from modrec.blocks.ports import Publisher
 from modrec.blocks.streams import signature
 from modrec.blocks.tags import arrived, tuning_of
 from modrec.inference.engine import Engine
@@ -23,31 +23,9 @@ from modrec.models.bundle import SHIPPED, SHIPPED_FOR
 from modrec.records.forms import STREAM, Form, Kind
 from modrec.records.marks import RX_TIME_SAMPLE, Follower
 from modrec.records.result import Result
-from modrec.records.routed import Routed
 from modrec.records.tuning import HostAnchor, Tuning
 
 _BUFFER_SAMPLES = 1 << 18
-
-
-class _Publisher(Guarded, gr.basic_block):
-    """Sends the results. A stream block cannot: its subscribers are told to finish before its `stop` runs."""
-
-    def __init__(self) -> None:
-        super().__init__(name="modrec_publisher", in_sig=None, out_sig=None)
-        self._port = pmt.intern(RESULTS_PORT)
-        self.message_port_register_out(self._port)
-        self.message_port_register_out(pmt.intern(SIGNALS_PORT))
-
-    def route(self, routed: Routed) -> None:
-        self.message_port_pub(pmt.intern(SIGNALS_PORT), to_pdu(routed))
-
-    def publish(self, results: list[Result]) -> None:
-        send = self.message_port_pub
-        for message in list(map(to_message, results)):  # sent close together, they wake the receiver less often
-            send(self._port, message)
-
-    def close(self) -> None:
-        self.to_basic_block()._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
 
 
 class _Sink(Guarded, gr.sync_block):
@@ -56,13 +34,14 @@ class _Sink(Guarded, gr.sync_block):
         engine: Engine,
         overload: str,
         on_results: Callable[[list[Result]], None],
-        on_end: Callable[[], None],
+        publisher: Publisher,
         start_mirror: Callable[[], Mirror] | None,
     ) -> None:
         self._form = engine.model.form
         super().__init__(name="modrec_classifier", in_sig=[signature(self._form)], out_sig=None)
         self.worker = Worker(engine, on_results, self.fail, overload)
-        self._on_end, self._is_live, self._needs_time = on_end, overload == "drop", False
+        self._publisher, self._is_live, self._needs_time = publisher, overload == "drop", False
+        publisher.on_interrupt = self.worker.hurry  # the only sign of a stop that comes after the stream has ended
         self._start_mirror = start_mirror
         self._mirror: Mirror | None = None
         self._follower, self._position = Follower(self._form.size), 0
@@ -73,6 +52,7 @@ class _Sink(Guarded, gr.sync_block):
     def start(self) -> bool:
         self.set_output_multiple(1)
         self._needs_time, self._anchor = self._is_live, HostAnchor()  # a radio's count may have paused meanwhile
+        self._publisher.open()
         self.worker.start()
         self._mirror = self._start_mirror() if self._start_mirror else None
         return True
@@ -87,7 +67,12 @@ class _Sink(Guarded, gr.sync_block):
                 self.worker.push(joined.reshape(-1, *self._form.shape), None if is_stream else np.concatenate(starts))
                 del items[:], starts[:]
 
+        expected = self._follower.position
         for run in self._follower.runs(chunk):
+            if is_stream and run.sample_start > expected:
+                flush()
+                self.worker.skip(run.sample_start - expected)
+            expected = self._follower.position
             if self._needs_time:  # the host's clock serves until a tag gives the radio's
                 self._needs_time = False
                 self.worker.retune(Tuning(time=datetime.now(UTC)), None if is_stream else run.sample_start)
@@ -102,10 +87,10 @@ class _Sink(Guarded, gr.sync_block):
 
     def stop(self) -> bool:
         try:
-            self.worker.stop()
+            self.worker.stop(completely=has_ended(self))
         finally:
             self.set_output_multiple(self._multiple)
-            self._on_end()
+            self._publisher.close(has_ended(self))
             if self._mirror:
                 self._mirror.close()
         return True
@@ -154,16 +139,17 @@ class modulation_classifier(gr.hier_block2):
         super().__init__(
             "modrec_modulation_classifier", gr.io_signature(1, 1, signature(form).itemsize), gr.io_signature(0, 0, 0)
         )
-        self._publisher = _Publisher()
+        self._publisher = Publisher()
         self._engine = engine = self._engine_type(
             float(sample_rate_hz) or None, float(center_freq_hz) or None, model=loaded
         )
         if names := [name.strip() for name in route.split(",") if name.strip()]:
             engine.route([*names, route.strip()], self._publisher.route, float(route_rate_hz) or None)
+            self._publisher.follow_connections(self)
         engine.reserve()
         print(f"modrec: {engine.model}", file=sys.stderr)
         self._prints = print_results
-        self._sink = _Sink(engine, overload, self._report, self._publisher.close, mirror)
+        self._sink = _Sink(engine, overload, self._report, self._publisher, mirror)
         self.connect(self, self._sink)
         for port in (RESULTS_PORT, SIGNALS_PORT):
             self.message_port_register_hier_out(port)

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from gnuradio import gr
-from modrec.blocks.base import WORK_DONE, Guarded
+from modrec.blocks.base import WORK_DONE, Guarded, has_ended
 from modrec.blocks.streams import Source, signature
 from modrec.blocks.tags import arrived
 from modrec.datasets.opening import open_dataset
 from modrec.datasets.replay import replayed
-from modrec.datasets.writer import DatasetWriter
+from modrec.datasets.resumable import ResumableWriter
 from modrec.io.outputs import refuse_existing
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM, Form, Kind
@@ -26,7 +26,7 @@ def _form(kind: Kind, length: int, height: int, width: int) -> Form:
 
 
 class dataset_sink(Guarded, gr.sync_block):
-    """Writes frames or images, and their tags, to HDF5.
+    """Writes frames or images, and their tags, to HDF5. After a restart it adds to the same file.
 
     Args:
         num_frames: The flowgraph ends after this many. With 0, the dataset is finished when the flowgraph stops.
@@ -50,28 +50,32 @@ class dataset_sink(Guarded, gr.sync_block):
         refuse_existing(self._path, overwrite)
         super().__init__(name="modrec_dataset_sink", in_sig=[signature(self._form)], out_sig=None)
         self._label, self._num_frames, self._overwrite = label, int(num_frames), overwrite
-        self._writer: DatasetWriter | None = None
+        self._writer: ResumableWriter | None = None
 
     def start(self) -> bool:
-        self._writer = DatasetWriter(self._path, self._form, self._label, self._num_frames, self._overwrite)
+        if not (self._writer and self._writer.exists):
+            self._writer = ResumableWriter(self._path, self._form, self._label, self._num_frames, self._overwrite)
         return True
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         assert self._writer
-        self._writer.push(arrived(self, input_items[0].copy(), self._writer.num_frames))
+        if not self._writer.is_full:
+            self._writer.push(arrived(self, input_items[0].copy(), self._writer.num_frames))
         return WORK_DONE if self._writer.is_full else len(input_items[0])
 
     def stop(self) -> bool:
-        writer, self._writer = self._writer, None
-        if not writer:
+        if not (writer := self._writer) or not writer.is_open:
             return True
         if writer.num_frames and (self.error or writer.num_frames < self._num_frames):
             writer.leave_partial()
             log.warning(
-                "%s was not finished; its first %d frames are in %s", self._path, writer.num_frames, writer.partial
+                "%s is not finished; its first %d frames are in %s", self._path, writer.num_frames, writer.partial
             )
-        else:
+        elif writer.num_frames or has_ended(self):
             writer.finish()
+        else:
+            writer.discard()
+            log.warning("no frame has arrived so far, so %s is not written", self._path)
         return True
 
 

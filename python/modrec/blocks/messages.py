@@ -1,7 +1,9 @@
 """Results and routed signals to PMT and back."""
 
-from dataclasses import fields
+from collections.abc import Iterator
+from dataclasses import fields, replace
 from functools import lru_cache
+from itertools import count
 from operator import attrgetter
 from typing import Any
 
@@ -12,7 +14,12 @@ from modrec.records.result import Result
 from modrec.records.routed import Routed
 
 RESULTS_PORT, SIGNALS_PORT = "results", "signals"
-_PDU_KEYS = ("sample_rate_hz", "first_sample", "center_offset_hz")
+MOST_PDU_SAMPLES = 4096  # a block may write half its buffer at once, and the default one holds 64 KiB
+_PDU_KEYS = dict.fromkeys(("sample_rate_hz", "first_sample", "center_offset_hz"), pmt.PMT_NIL) | {
+    "decimation": pmt.from_double(1)
+}
+_PIECE, _PART, _NUM_PARTS = map(pmt.intern, ("piece", "part", "num_parts"))
+_pieces = count(1)
 
 _TEXT, _WHOLE, _REAL = (
     (pmt.intern, pmt.symbol_to_string),
@@ -57,14 +64,36 @@ def from_message(message: Any) -> Result:
     return Result(*unpacked)
 
 
-def to_pdu(routed: Routed) -> Any:
-    about = to_message(routed.result)
-    for key in _PDU_KEYS:
-        about = pmt.acons(pmt.intern(key), pmt.from_double(getattr(routed, key)), about)
-    return pmt.cons(about, pmt.init_c32vector(len(routed.samples), routed.samples.tolist()))
+def to_pdus(routed: Routed) -> Iterator[Any]:
+    """Yield a signal's samples in parts that fit GNU Radio's default buffers."""
+    shared, starts = to_message(routed.result), range(0, len(routed.samples), MOST_PDU_SAMPLES)
+    shared = pmt.acons(_PIECE, pmt.from_long(next(_pieces)), pmt.acons(_NUM_PARTS, pmt.from_long(len(starts)), shared))
+    for number, start in enumerate(starts):
+        part, about = routed.part(start, start + MOST_PDU_SAMPLES), pmt.acons(_PART, pmt.from_long(number), shared)
+        for key in _PDU_KEYS:
+            about = pmt.acons(pmt.intern(key), pmt.from_double(getattr(part, key)), about)
+        yield pmt.cons(about, pmt.init_c32vector(len(part.samples), part.samples.tolist()))
 
 
 def from_pdu(message: Any) -> Routed:
     about = pmt.car(message)
-    figures = (pmt.to_double(pmt.dict_ref(about, pmt.intern(key), pmt.PMT_NIL)) for key in _PDU_KEYS)
+    figures = (pmt.to_double(pmt.dict_ref(about, pmt.intern(key), absent)) for key, absent in _PDU_KEYS.items())
     return Routed(from_message(about), np.array(pmt.c32vector_elements(pmt.cdr(message)), np.complex64), *figures)
+
+
+class Joiner:
+    """Puts the parts of routed signals together again. Those of several classifiers may come between each other."""
+
+    def __init__(self) -> None:
+        self._parts: dict[int, list[Routed]] = {}
+
+    def add(self, message: Any) -> Routed | None:
+        """Take a PDU, and return the whole signal if that was its last part."""
+        piece, part, num_parts = (
+            pmt.to_long(pmt.dict_ref(pmt.car(message), key, pmt.from_long(0))) for key in (_PIECE, _PART, _NUM_PARTS)
+        )
+        self._parts.setdefault(piece, []).append(from_pdu(message))
+        if part + 1 < num_parts:
+            return None
+        parts = self._parts.pop(piece)
+        return replace(parts[0], samples=np.concatenate([own.samples for own in parts]))

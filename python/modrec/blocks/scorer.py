@@ -1,5 +1,6 @@
 """The Scorer block."""
 
+import logging
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -9,8 +10,9 @@ import numpy as np
 import pmt
 
 from gnuradio import gr
-from modrec.blocks.base import Guarded, drain
+from modrec.blocks.base import Guarded, has_ended
 from modrec.blocks.messages import RESULTS_PORT, from_message
+from modrec.blocks.ports import Receiver
 from modrec.blocks.streams import signature
 from modrec.blocks.tags import arrived
 from modrec.evaluation.page import check_free
@@ -20,6 +22,8 @@ from modrec.records.forms import Form, Kind
 from modrec.records.marks import Chunk
 from modrec.records.result import Result
 
+log = logging.getLogger(__name__)
+
 ACCURACY_PORT = "accuracy"
 
 
@@ -27,6 +31,7 @@ class _Truths(Guarded, gr.sync_block):
     def __init__(self, form: Form, on_chunk: Callable[[Chunk], None], on_end: Callable[[], None]) -> None:
         super().__init__(name="modrec_scorer_truth", in_sig=[signature(form)], out_sig=None)
         self._on_chunk, self._on_end, self._position = on_chunk, on_end, 0
+        self.has_ended = False
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         self._on_chunk(arrived(self, input_items[0], self._position))
@@ -34,25 +39,24 @@ class _Truths(Guarded, gr.sync_block):
         return len(input_items[0])
 
     def stop(self) -> bool:
+        self.has_ended = has_ended(self)
         self._on_end()
         return True
 
 
-class _Answers(Guarded, gr.basic_block):
+class _Answers(Receiver):
     """Has no stream, so it lives on until the classifier has sent its last result."""
 
     def __init__(self, on_result: Callable[[Result], None], on_end: Callable[[], None]) -> None:
-        super().__init__(name="modrec_scorer_results", in_sig=None, out_sig=None)
-        self._on_result, self._on_end, self._port = on_result, on_end, pmt.intern(RESULTS_PORT)
-        self.message_port_register_in(self._port)
+        super().__init__("modrec_scorer_results", {RESULTS_PORT: self.handle})
+        self._on_result, self._on_end = on_result, on_end
         self.message_port_register_out(pmt.intern(ACCURACY_PORT))
-        self.set_msg_handler(self._port, self.handle)
 
     def handle(self, message: Any) -> None:
         self._on_result(from_message(message))
 
     def stop(self) -> bool:
-        drain(self, RESULTS_PORT, self.handle)
+        super().stop()
         self._on_end()
         return True
 
@@ -122,13 +126,16 @@ class scorer(gr.hier_block2):
             print(f"accuracy {self.accuracy():.2%} of {self._num_told}", flush=True)
 
     def _end(self) -> None:
-        """Whichever half stops last has seen everything."""
+        """Whichever half stops last has seen everything so far. A restart may follow, and then more is added."""
         with self._lock:
             self._num_ended += 1
             if self._num_ended % 2:
                 return
             if (predictions := self._board.finish()) is None:
-                raise ModrecError("nothing was scored: the Scorer needs results, and a stream with truth tags")
+                if self._truths.has_ended:
+                    raise ModrecError("nothing was scored: the Scorer needs results, and a stream with truth tags")
+                log.warning("nothing has been scored so far")
+                return
             if self._board.num_scored > self._num_told:
                 self._tell()
             if self._report:
@@ -136,3 +143,4 @@ class scorer(gr.hier_block2):
 
                 data = f"{len(predictions.truth):,} results in a flowgraph"
                 write_report(self._report, predictions, self._model, data, self._overwrite)
+                self._overwrite = True  # from now on the report is our own

@@ -1,5 +1,6 @@
 """Base classes that put the core's streams of chunks into a flowgraph."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -9,10 +10,12 @@ import numpy as np
 from gnuradio import gr
 from modrec.blocks.base import WORK_DONE, Guarded
 from modrec.blocks.tags import add_tag, arrived
+from modrec.records import marks
 from modrec.records.forms import STREAM, Form
-from modrec.records.marks import Chunk, Mark
+from modrec.records.marks import Chunk, Follower, Mark
 
 _BUFFER_BYTES = 1 << 20  # GNU Radio's default would make each call of Python cover a sixteenth of this
+_STANDING = (*marks.CONDITIONS, *marks.SETTINGS, marks.OCCUPANCY, marks.HOP, marks.RX_RATE, marks.RX_FREQ)
 
 
 def signature(form: Form) -> np.dtype:
@@ -25,6 +28,7 @@ class _Outbox:
     def __init__(self, block: Any, item: np.dtype) -> None:
         self._block, self._items, self._position = block, np.empty(0), 0
         self._marks: deque[Mark] = deque()
+        self._follower, self._is_resuming = Follower(math.prod(item.shape)), False
         block.set_min_output_buffer(0, max(_BUFFER_BYTES // item.itemsize, 8))
 
     def __bool__(self) -> bool:
@@ -33,12 +37,25 @@ class _Outbox:
     def fill(self, chunk: Chunk) -> None:
         self._items, self._position, self._marks = chunk.items, chunk.start, deque(chunk.marks)
 
+    def resume(self) -> None:
+        """GNU Radio empties its buffers at a restart. So tell the readers again which tags hold, and where we are."""
+        self._is_resuming = self._follower.position > 0
+
     def send(self, room: np.ndarray) -> int:
         count, shift = min(len(room), len(self._items)), self._block.nitems_written(0) - self._position
         room[:count] = self._items[:count].reshape(room[:count].shape)
+        due = []
+        while self._marks and self._marks[0].offset < self._position + count:
+            due.append(self._marks.popleft())
+        for run in self._follower.runs(Chunk(self._position, self._items[:count], due)):
+            if self._is_resuming:
+                again = {key: run.state[key] for key in _STANDING if key in run.state}
+                again[marks.RESUMED_AT], self._is_resuming = run.sample_start, False
+                fresh = {mark.key for mark in run.marks}
+                due = [Mark(self._position, key, value) for key, value in again.items() if key not in fresh] + due
+        for mark in due:
+            add_tag(self._block, mark, shift)
         self._items, self._position = self._items[count:], self._position + count
-        while self._marks and self._marks[0].offset < self._position:
-            add_tag(self._block, self._marks.popleft(), shift)
         return count
 
 
@@ -46,6 +63,10 @@ class Source(Guarded, gr.sync_block):
     def __init__(self, name: str, item: np.dtype, chunks: Iterator[Chunk]) -> None:
         super().__init__(name=name, in_sig=None, out_sig=[item])
         self._chunks, self._outbox = chunks, _Outbox(self, item)
+
+    def start(self) -> bool:
+        self._outbox.resume()
+        return True
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         if not self._outbox:
@@ -68,6 +89,7 @@ class Stage(Guarded, gr.basic_block):
 
     def start(self) -> bool:
         self.set_relative_rate(1.0)
+        self._outbox.resume()
         return True
 
     def stop(self) -> bool:

@@ -14,6 +14,7 @@ from modrec.records.truth import Truth
 from modrec.records.tuning import Tuning
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_OF_A_STREAM = (*marks.RETUNES, marks.RESUMED_AT)
 _POSITION = TypeAdapter[int](Annotated[int, Field(ge=0, lt=1 << 62)])
 _LEVEL = TypeAdapter(float)
 _SCALARS: dict[str, tuple[type, TypeAdapter[Any]]] = {
@@ -21,7 +22,7 @@ _SCALARS: dict[str, tuple[type, TypeAdapter[Any]]] = {
     marks.OCCUPANCY: (float, TypeAdapter(Annotated[float, Field(gt=0, allow_inf_nan=False)])),
     marks.HOP: (int, TypeAdapter(Annotated[int, Field(ge=1, lt=1 << 40)])),
     **dict.fromkeys((marks.SNR, marks.FULL_BAND_SNR, marks.DOPPLER), (float, _LEVEL)),
-    **dict.fromkeys((marks.SAMPLE_START, marks.RX_TIME_SAMPLE), (int, _POSITION)),
+    **dict.fromkeys((marks.SAMPLE_START, marks.RX_TIME_SAMPLE, marks.RESUMED_AT), (int, _POSITION)),
 }
 _JSON: dict[str, TypeAdapter[Any]] = {  # these travel as bytes, since a symbol is never freed
     marks.TRANSMISSION: TypeAdapter(Truth),
@@ -64,7 +65,7 @@ def arrived(block: Any, items: np.ndarray, start: int, only_retunes: bool = Fals
     for tag in block.get_tags_in_window(0, 0, len(items)):
         key = pmt.write_string(tag.key)
         try:
-            if key in marks.RETUNES or not only_retunes:
+            if key in _OF_A_STREAM or not only_retunes:
                 found.append(_checked(Mark(tag.offset + shift, key, tag.value)))
         except (TypeError, ValueError, OverflowError, RuntimeError) as error:
             cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error

@@ -34,7 +34,7 @@ def scaled_down(frames: np.ndarray, levels: np.ndarray) -> np.ndarray:
 
 
 class Slicer:
-    """Starts afresh at a retune, and where the label, SNR or Doppler changes.
+    """Starts afresh at a retune or a restart, and where the label, SNR or Doppler changes.
 
     A mark goes to the first frame that holds its sample, or else to the next frame that is let through.
     """
@@ -53,11 +53,12 @@ class Slicer:
         pieces: list[Chunk] = []
         for mark in chunk.marks:
             changes = mark.key in marks.CONDITIONS and self._conditions.get(mark.key) != mark.value
-            if changes or mark.key in marks.RETUNES:
+            if changes or mark.key in (*marks.RETUNES, marks.RESUMED_AT):
                 pieces.append(self._cut(chunk.items[used - chunk.start : mark.offset - chunk.start], used))
                 self._kept, self._next, used = self._kept[:0], mark.offset, mark.offset
                 self._conditions[mark.key] = mark.value
-            self._waiting.append(mark)
+            if mark.key != marks.RESUMED_AT:  # frames are placed by the samples that came here
+                self._waiting.append(mark)
             if mark.key == marks.RX_TIME:
                 self._waiting.append(Mark(mark.offset, marks.RX_TIME_SAMPLE, mark.offset))
         pieces.append(self._cut(chunk.items[used - chunk.start :], used))

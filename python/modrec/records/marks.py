@@ -15,6 +15,7 @@ SOURCE, CHANNEL, SLICER, IMAGER = SETTINGS = tuple(
     f"{stage}_settings" for stage in ("source", "channel", "slicer", "imager")
 )
 TRANSMISSION = "transmission"  # one `Truth` of a scene, as a dictionary
+RESUMED_AT = "resumed_at"  # after a restart, which loses what was in the buffers: the sample that this item begins at
 RX_RATE, RX_FREQ, RX_TIME = RETUNES = ("rx_rate", "rx_freq", "rx_time")
 CONDITIONS = (LABEL, SNR, FULL_BAND_SNR, DOPPLER)
 
@@ -69,5 +70,6 @@ class Follower:
             marks = at.get(first, [])
             self._state = self._state | {mark.key: mark.value for mark in marks}
             start, hop = self._state.pop(SAMPLE_START, self.position), self._state[HOP]
+            start = max(start, self._state.pop(RESUMED_AT, 0))
             self.position = start + hop * (last - first)
             yield Run(chunk.items[first - chunk.start : last - chunk.start], marks, self._state, start, hop)
