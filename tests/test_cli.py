@@ -4,6 +4,7 @@ import sys
 
 import pytest
 import torch
+import typer
 from typer.testing import CliRunner
 
 from modrec.cli.main import app
@@ -49,6 +50,27 @@ def test_cuda_with_no_gpu_is_an_error(recording):
     run = modrec("classify", "--device", "cuda", recording)
     assert (run.exit_code, run.stdout) == (1, "")
     assert "finds no GPU" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "give one of FILE, --radio and --simulate"),
+        ("a.cu8 --simulate", "give one of"),
+        ("a.cu8 --seconds 1", "are for a radio"),
+        ("--simulate --annotate", "are for files"),
+        ("--simulate --seconds 0", "--seconds is 0"),
+        ("--simulate --gain nan", "the gain is nan"),
+    ],
+)
+def test_classify_names_options_that_do_not_fit(words, message, modrec_command):
+    assert message in modrec_command("classify", *words.split(), ok=False).stderr
+
+
+def test_every_command_that_takes_a_model_takes_a_device():
+    commands = typer.main.get_command(app).commands
+    options = {name: {option.name for option in command.params} for name, command in commands.items()}
+    assert [name for name, own in options.items() if "model" in own and "device" not in own] == []
 
 
 def test_help_imports_no_torch():

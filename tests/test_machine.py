@@ -22,8 +22,10 @@ def test_bench_reports_the_rate_of_its_last_trial_in_which_it_named_the_signals(
     assert (figures["trials"][0]["sample_rate_hz"], figures["trials"][0]["num_named"]) == (20e6, 3)
 
 
-def test_doctor_finds_a_damaged_store_and_its_advice_mends_that(modrec_command, home, tmp_path):
+def test_doctor_finds_a_damaged_store_and_its_advice_mends_that(modrec_command, home, tmp_path, monkeypatch):
     pytest.importorskip("gnuradio.gr")
+    for name in ("SOAPY_SDR_ROOT", "SOAPY_SDR_PLUGIN_PATH"):  # so that it finds no driver to look for radios with
+        monkeypatch.setenv(name, str(tmp_path))
     signal("Costas", 0).tofile(path := tmp_path / "new_1000k.cf32")
     modrec_command("teach", "hopper", path)
     (Store.open().line_named("wideband").bundle().path / "head.safetensors").write_bytes(b"torn")

@@ -62,6 +62,7 @@ def test_the_tutorial(tmp_path, learner):
     learner()
     printed = outputs(ROOT / "docs" / "first-hour.md", tmp_path)
     assert "OOK" in printed["classify capture.iq --format cu8 --rate 250k --center 433.92M"]
+    assert re.search(r"^20\S+Z .* QPSK", printed["classify --simulate --center 433.92M --seconds 3"], re.MULTILINE)
     assert "garage door" in printed["classify g002_433.92M_250k.cu8"]
     assert re.search(r"At 2.4 MS/s it runs at .* naming [78] of 8", printed["bench --rate 2.4M --seconds 1"])
     assert {"band.png", "g001_433.92M_250k.cu8.sigmf-meta"} <= {path.name for path in tmp_path.iterdir()}

@@ -19,7 +19,7 @@ from modrec import Model, Tuning
 from modrec.flowgraphs.running import run_to_end
 from modrec.gui.receiver import Receiver
 from modrec.learner.client import Address
-from modrec.signals.airwaves import SimulatedRadio
+from modrec.radios.simulator import SimulatedRadio
 from modrec.signals.scenes import Emitter
 
 
@@ -57,7 +57,7 @@ def boxes_in_mhz(monitor):
 def test_select_an_unknown_teach_it_see_the_label_change_undo_and_retune(learner):
     learner()
     stations = [Emitter("QPSK", 99.94e6, 20e3, 20), Emitter("Costas", 100.05e6, 30e3, 20, [(200, 900), (2200, 900)])]
-    window = Receiver(SimulatedRadio(Tuning(RATE_HZ, 100e6), stations), Model(device="cpu"), Address.of(), paced=True)
+    window = Receiver(SimulatedRadio(Tuning(RATE_HZ, 100e6), stations), Model(device="cpu"), Address.of())
     window.show()
     monitor, name = window.monitor, "<b>x</b> $x$"
     try:
@@ -87,6 +87,19 @@ def test_select_an_unknown_teach_it_see_the_label_change_undo_and_retune(learner
         until(lambda: labels(monitor) == ["QPSK"] and list(boxes_in_mhz(monitor)) == ["QPSK"])
         assert boxes_in_mhz(monitor)["QPSK"] == pytest.approx(99.94, abs=0.002)
         assert monitor.waterfall.plotItem.vb.viewRange()[0] == pytest.approx([99.775, 100.025])
+    finally:
+        window.close()
+
+
+def test_the_window_says_what_the_radio_took_and_what_it_refused(model):
+    radio = SimulatedRadio(Tuning(50e3, 100e6), [])
+    radio.frequencies_hz = [(24e6, 1e9)]
+    window = Receiver(radio, model, Address.of())
+    try:
+        window.gain.setValue(90)
+        until(lambda: "a gain of 60 dB (the nearest to 90 dB)" in window.monitor.news.text())
+        window.frequency.setValue(2400)
+        until(lambda: "cannot tune to 2.4 GHz" in window.monitor.news.text() and window.frequency.value() == 100)
     finally:
         window.close()
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from modrec import ModrecError, Tuning
-from modrec.inference.scanning import Scan, parse_range
-from modrec.signals.airwaves import SimulatedRadio
+from modrec.radios.scanning import Scan, parse_range
+from modrec.radios.simulator import SimulatedRadio
 from modrec.signals.scenes import Emitter
 
 STATIONS = [
@@ -16,10 +16,10 @@ STATIONS = [
 ]
 
 
-def scanned(model, ppm=0, **options):
-    scan = Scan(
-        SimulatedRadio(Tuning(250e3), STATIONS, late_s=0.2, ppm=ppm), model, [(100e6, 100.45e6)], ppm=ppm, **options
-    )
+def scanned(model, ppm=0, settle_s=None, **options):
+    radio = SimulatedRadio(Tuning(250e3), STATIONS, late_s=0.2, ppm=ppm)
+    radio.settle_s = settle_s
+    scan = Scan(radio, model, [(100e6, 100.45e6)], ppm=ppm, **options)
     scan.run(2)
     return scan
 
@@ -37,6 +37,16 @@ def test_each_transmitter_is_listed_once_at_its_true_frequency(model, ppm):
 
 def test_without_settling_a_late_retune_would_make_ghosts(model):
     assert len(scanned(model, dwell_s=0.5, settle_s=0).rows()) > len(STATIONS)
+
+
+def test_a_range_that_the_radio_lacks_is_refused_at_once_and_its_edge_is_not(model):
+    radio = SimulatedRadio(Tuning(250e3), STATIONS)
+    radio.frequencies_hz = [(100.025e6, 101e6)]
+    with pytest.raises(ModrecError, match="cannot tune to 101"):
+        Scan(radio, model, [(100.5e6, 102e6)])
+    scan = Scan(radio, model, [parse_range("100.03M")], dwell_s=0.5)
+    scan.run(2)
+    assert [row["label"] for row in scan.rows()] == ["QPSK"]
 
 
 def test_the_command_prints_json(modrec_command):

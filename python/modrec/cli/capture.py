@@ -4,15 +4,17 @@ import math
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from modrec.cli.interrupts import sigterm_as_ctrl_c
 from modrec.cli.options import (
     BaseModel,
     Center,
+    Device,
     Force,
     Gain,
     Key,
@@ -22,7 +24,6 @@ from modrec.cli.options import (
     Rate,
     SampleFormat,
     hertz,
-    opened_radio,
     plain_errors,
     start_logging,
 )
@@ -38,6 +39,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 
 def _stream(
+    stack: ExitStack,
     radio: str | None,
     file: Path | None,
     zmq: str | None,
@@ -48,12 +50,12 @@ def _stream(
 ) -> Iterator[Any]:
     from modrec.io.opening import open_recording
     from modrec.learner.subscribing import subscribed
+    from modrec.radios.opening import open_radio
 
     if sum(map(bool, (radio, file, zmq, simulate))) != 1:
         raise ModrecError("give one of --radio, --file, --zmq and --simulate")
     if radio or simulate:
-        source = opened_radio(radio, tuning, gain)
-        return (item for items in ([source.tuning], source.chunks()) for item in items)
+        return stack.enter_context(open_radio(radio or None, tuning, gain)).read()
     if file:
         try:
             return open_recording(file, sample_format, tuning.sample_rate_hz, tuning.center_freq_hz).read()
@@ -131,29 +133,30 @@ def capture_and_label(
     ] = None,
     force: Force = False,
     model: BaseModel = None,
+    device: Device = "auto",
     learner: Learner = "",
     key: Key = None,
 ) -> None:
     """Pick a signal from the air, name it, and have the running classifiers answer with that name."""
+    from modrec.cli.listener import RadioListener
     from modrec.cli.sketch import sketch
     from modrec.inference.model import Model
     from modrec.learner.capture import About
     from modrec.learner.client import Address
-    from modrec.learner.listening import Listener
     from modrec.learner.sender import Sender
     from modrec.models.bundle import SHIPPED, Bundle
     from modrec.records.forms import STREAM
 
     start_logging()
-    with plain_errors():
+    with plain_errors(), sigterm_as_ctrl_c(), ExitStack() as stack:
         About.of(label="any" if label is None else label, kind=kind)
         address = Address.of(learner, key)
         line = address.store.line(Bundle.open(model))
-        items = _stream(radio, file, zmq, simulate, Tuning(hertz(rate), hertz(center)), gain, sample_format)
+        items = _stream(stack, radio, file, zmq, simulate, Tuning(hertz(rate), hertz(center)), gain, sample_format)
         is_wideband = line.base.manifest.form == STREAM
-        with closing(Sender(address, line, lambda text: print(text, flush=True))) as sender, closing(items):  # type: ignore[type-var]
-            wideband = Model(line.base.path if is_wideband else SHIPPED / "wideband", learner=learner)
-            listener = Listener(items, wideband, is_wideband, count)
+        with closing(Sender(address, line, lambda text: print(text, flush=True), device)) as sender, closing(items):  # type: ignore[type-var]
+            wideband = Model(line.base.path if is_wideband else SHIPPED / "wideband", device, learner=learner)
+            listener = RadioListener(items, wideband, is_wideband, count)
             signal = _picked(listener, math.inf if file else listen, pick)
             print(sketch(signal.captures[max(signal.captures)]))
             try:

@@ -1,15 +1,15 @@
 """What `modrec classify` prints."""
 
 import json
-import signal
+import math
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from modrec.cli.interrupts import until_interrupted
 from modrec.cli.progress import progress_bar
 from modrec.cli.tables import print_summary
 from modrec.evaluation.summary import Summary
@@ -21,6 +21,7 @@ from modrec.io.recording import Recording
 from modrec.records.errors import ModrecError
 from modrec.records.result import Result
 from modrec.records.tuning import Tuning
+from modrec.records.units import with_prefix
 
 if TYPE_CHECKING:
     from modrec.inference.model import Model
@@ -48,14 +49,7 @@ def classify_files(
             raise ModrecError(f"--plot draws one file, but {len(files)} were given")
         refuse_existing(outputs.plot, outputs.overwrite)
 
-    @cache
-    def model() -> "Model":
-        from modrec.inference.model import Model
-
-        loaded = Model(model_path, device)
-        print(f"modrec: {loaded}", file=sys.stderr)
-        return loaded
-
+    model = cache(lambda: _loaded(model_path, device))
     failures = []
 
     def fail(file: str, error: Exception) -> None:
@@ -84,6 +78,40 @@ def classify_files(
     return not failures
 
 
+def classify_radio(
+    name: str | None,
+    given: Tuning,
+    gain_db: float | None,
+    seconds: float | None,
+    model_path: str | None,
+    device: str,
+    as_json: bool,
+) -> None:
+    """Print each result as it comes, from the radio that `open_radio` knows by this name."""
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise ModrecError(f"--seconds is {seconds:g}; it must be a positive number")
+    from modrec.inference.engine import Engine
+    from modrec.radios.opening import open_radio
+    from modrec.radios.streams import first_samples, paced, results_of
+
+    with open_radio(name, given, gain_db) as radio:
+        rate_hz, centre_hz = radio.tuning.sample_rate_hz or 1, radio.tuning.center_freq_hz or 0
+        engine = Engine(rate_hz, centre_hz, model=_loaded(model_path, device))
+        engine.reserve()
+        with until_interrupted(radio.read() if radio.is_live else paced(radio.read())) as items:
+            print(f"modrec: listening at {with_prefix(centre_hz, digits=9)}", file=sys.stderr)
+            for result in results_of(first_samples(items, math.ceil(seconds * rate_hz)) if seconds else items, engine):
+                print(json.dumps(result.as_dict()) if as_json else f"{result.time}  {result}", flush=True)
+
+
+def _loaded(model_path: str | None, device: str) -> "Model":
+    from modrec.inference.model import Model
+
+    loaded = Model(model_path, device)
+    print(f"modrec: {loaded}", file=sys.stderr)
+    return loaded
+
+
 def _opened(
     file: str, sample_format: str | None, given: Tuning, outputs: Outputs
 ) -> tuple[Recording | Pipe, Annotator | None]:
@@ -95,29 +123,19 @@ def _opened(
     return open_pipe(file, sample_format, given), None
 
 
-@contextmanager
-def _ended_by_interrupt(pipe: Pipe) -> Iterator[None]:
-    """A radio's stream has no other end, and what was heard must still be printed. A second Ctrl-C quits."""
-
-    def end(*_: object) -> None:
-        pipe.is_ended = True
-        signal.signal(signal.SIGINT, before)
-
-    before = signal.signal(signal.SIGINT, end)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
-
-
 def _classify(file: str, recording: Recording | Pipe, model: "Model", as_json: bool, keeps: bool) -> list[Result]:
     from modrec.inference.api import stream_results
+    from modrec.inference.engine import Engine
+    from modrec.radios.streams import results_of
 
     summary, kept = Summary(), []
     hidden = isinstance(recording, Pipe) or (as_json and sys.stdout.isatty())
-    ending = _ended_by_interrupt(recording) if isinstance(recording, Pipe) else nullcontext()
-    with progress_bar(Path(file).name, hidden) as show, ending:
-        for result in stream_results(recording, model, lambda done: show(done / max(recording.num_samples, 1))):
+    with progress_bar(Path(file).name, hidden) as show, ExitStack() as stack:
+        if isinstance(recording, Pipe):
+            results = results_of(stack.enter_context(until_interrupted(recording.read())), Engine(model=model))
+        else:
+            results = stream_results(recording, model, lambda done: show(done / max(recording.num_samples, 1)))
+        for result in results:
             kept += [result] * keeps
             if as_json:
                 print(json.dumps({"file": file, **result.as_dict()}), flush=True)

@@ -10,8 +10,10 @@ from modrec.cli.options import (
     BaseModel,
     Center,
     Device,
+    Gain,
     OneLineErrors,
     Overwrite,
+    RadioDevice,
     Rate,
     SampleFormat,
     hertz,
@@ -32,8 +34,14 @@ def main() -> None:
 @app.command()
 def classify(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="SigMF, WAV or raw recordings; - is standard input.")
-    ],
+        list[str] | None, typer.Argument(metavar="FILE...", help="SigMF, WAV or raw recordings; - is standard input.")
+    ] = None,
+    radio: RadioDevice = None,
+    simulate: Annotated[bool, typer.Option("--simulate", help="Listen to a simulated radio.")] = False,
+    gain: Gain = None,
+    seconds: Annotated[
+        float | None, typer.Option(metavar="S", help="How long to listen to the radio; by default until Ctrl-C.")
+    ] = None,
     sample_format: SampleFormat = None,
     rate: Rate = None,
     center: Center = None,
@@ -46,10 +54,19 @@ def classify(
     plot: Annotated[Path | None, typer.Option(metavar="PNG", help="Draw one file's labelled spectrogram.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Name every signal in recordings."""
-    from modrec.cli.classify import Outputs, classify_files
+    """Name every signal in recordings, or on one frequency of a radio."""
+    from modrec.cli.classify import Outputs, classify_files, classify_radio
 
     given, outputs = Tuning(hertz(rate), hertz(center)), Outputs(as_json, annotate, plot, overwrite)
+    if bool(files) + (radio is not None) + simulate != 1:
+        raise typer.BadParameter("give one of FILE, --radio and --simulate")
+    if not files:
+        if sample_format or annotate or plot:
+            raise ModrecError("--format, --annotate and --plot are for files, not for a radio")
+        classify_radio(radio, given, gain, seconds, model, device, as_json)
+        return
+    if gain is not None or seconds is not None:
+        raise ModrecError("--gain and --seconds are for a radio, not for files")
     if not classify_files(files, sample_format, given, model, device, outputs):
         raise typer.Exit(1)
 

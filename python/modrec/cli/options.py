@@ -5,17 +5,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
 
+from modrec.cli.interrupts import sigterm_as_ctrl_c
 from modrec.records.errors import ModrecError
-from modrec.records.tuning import Tuning
 from modrec.records.units import parse_hertz
-
-if TYPE_CHECKING:
-    from modrec.records.radio import Radio
 
 Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where to run.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
@@ -33,25 +30,10 @@ Kind = Annotated[
 Force = Annotated[bool, typer.Option("--force", help="Learn it although it was taught under another label.")]
 Learner = Annotated[str, typer.Option(metavar="tcp://HOST:PORT", help="A remote learner, in place of this machine's.")]
 Key = Annotated[Path | None, typer.Option(help="The key for a remote learner.")]
-RadioDevice = Annotated[str | None, typer.Option(metavar="DEVICE", help="A Soapy radio, such as driver=rtlsdr.")]
+RadioDevice = Annotated[
+    str | None, typer.Option(metavar="DEVICE", help="A Soapy radio, such as driver=rtlsdr, or rtl_tcp=HOST:PORT.")
+]
 Gain = Annotated[float | None, typer.Option(metavar="DB", help="The radio's gain; by default automatic.")]
-
-
-def opened_radio(device: str | None, tuning: Tuning, gain_db: float | None) -> "Radio":
-    """Open a Soapy radio or, with None, the simulated one."""
-    radio: Radio
-    if device is None:
-        from modrec.signals.airwaves import SimulatedRadio
-
-        radio = SimulatedRadio(tuning)
-    else:
-        try:
-            from modrec.flowgraphs.radio import SoapyRadio
-        except ImportError as error:
-            raise ModrecError(f"a radio needs GNU Radio 3.10: {error}") from error
-        radio = SoapyRadio(device, tuning)
-    radio.set_gain(gain_db)
-    return radio
 
 
 def hertz(text: str | None) -> float | None:
@@ -88,11 +70,11 @@ def _fail(text: str, status: int = 1) -> NoReturn:
 
 
 class OneLineErrors(TyperGroup):
-    """Makes every command report bad input, and a wrong option, in one line."""
+    """Makes every command report bad input, and a wrong option, in one line, and take SIGTERM for Ctrl-C."""
 
     def invoke(self, ctx: Any) -> Any:
         try:
-            with plain_errors():
+            with plain_errors(), sigterm_as_ctrl_c():
                 return super().invoke(ctx)
         except typer.TyperException as error:
             if not error.format_message():  # a group that has printed its help

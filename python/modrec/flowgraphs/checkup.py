@@ -12,13 +12,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from modrec.radios.opening import USB_DEVICES
 from modrec.records.errors import ModrecError
 
-# Asking the other drivers would send broadcasts over the network.
-_USB_RADIOS = (
-    *(f"driver={name}" for name in ("rtlsdr", "hackrf", "airspy", "airspyhf", "bladerf", "lime", "sdrplay")),
-    "driver=uhd,type=b200",
-)
 # A numpy that GNU Radio was not built for fails in its bindings, or crashes there, so this runs in a process apart.
 _FLOWGRAPH = """from gnuradio import blocks, gr, modrec
 graph, sink = gr.top_block(), blocks.vector_sink_c(4)
@@ -54,8 +50,8 @@ def _need_gnuradio() -> None:
     spec = importlib.util.find_spec("gnuradio")
     if not spec or not any(Path(folder, "gr").is_dir() for folder in spec.submodule_search_locations or ()):
         raise Absent(
-            "this Python has no GNU Radio, which the blocks and radios need. Install 3.10, and make the environment "
-            "from its Python with --system-site-packages"
+            "this Python has no GNU Radio, which the blocks and Soapy radios need. Install 3.10, and make the "
+            "environment from its Python with --system-site-packages"
         )
 
 
@@ -129,10 +125,10 @@ def gpu() -> str:
 def radios() -> str:
     if not (tool := shutil.which("SoapySDRUtil")):
         raise Absent("SoapySDRUtil, which lists them, is not installed; on Debian it is in soapysdr-tools")
-    runs = (subprocess.run([tool, f"--find={own}"], capture_output=True, text=True, timeout=60) for own in _USB_RADIOS)
+    runs = (subprocess.run([tool, f"--find={own}"], capture_output=True, text=True, timeout=60) for own in USB_DEVICES)
     found = [
         f"{label} (--radio {own})"
-        for own, run in zip(_USB_RADIOS, runs, strict=True)
+        for own, run in zip(USB_DEVICES, runs, strict=True)
         for label in re.findall(r"label = (.+)", run.stdout)
     ]
     if not found:

@@ -1,16 +1,19 @@
 """A simulated radio, and what there is for it to hear."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import lru_cache
 
 import numpy as np
 
-from modrec.records.errors import ModrecError
+from modrec.radios.radio import Radio, nearest
+from modrec.records.radio import Item
 from modrec.records.tuning import Tuning
 from modrec.signals.scenes import Emitter, render
 
 _LOOP_S, _CHUNK_S = 4.0, 0.02
+_GAINS_DB, _UNITY_GAIN_DB = ((0, 60),), 30
 
 
 def _station(label: str, freq_mhz: float, width_khz: float, snr_db: float, *on_s: tuple[float, float]) -> Emitter:
@@ -35,38 +38,55 @@ STATIONS = (
 )
 
 
-def _checked(tuning: Tuning) -> Tuning:
-    if not 1e4 <= (tuning.sample_rate_hz or 0) <= 1e7:
-        raise ModrecError(f"the rate is {tuning.sample_rate_hz:g}; the simulated radio takes 10k to 10M")
-    return tuning
-
-
-class SimulatedRadio:
+class SimulatedRadio(Radio):
     """Like most real ones, it obeys a retune `late_s` later, and does not say when. Its clock is `ppm` fast."""
+
+    is_live = False
+    default_tuning = Tuning(1e6, 433.92e6)
+    sample_rates_hz = ((1e4, 1e7),)
 
     def __init__(
         self, tuning: Tuning, stations: Sequence[Emitter] = STATIONS, late_s: float = 0.06, ppm: float = 0
     ) -> None:
-        self.tuning = _checked(Tuning(1e6, 433.92e6).overridden(tuning))
+        super().__init__("the simulator")
         self._stations, self._late_s, self._ppm, self._gain = stations, late_s, ppm, np.float32(1)
-        self._loop = lru_cache(2)(self._render)
-        self._heard, self._due_s, self._now_s = self.tuning, 0.0, 0.0
+        self._loop, self._now_s = lru_cache(2)(self._render), 0.0
+        self._heard: Tuning | None = None  # until it is first read
+        self._due_s, self._is_announced = 0.0, False
+        self.tune(self.default_tuning.overridden(tuning))
 
-    def tune(self, tuning: Tuning) -> None:
-        self.tuning, self._due_s = _checked(self.tuning.overridden(tuning)), self._now_s + self._late_s
-
-    def set_gain(self, gain_db: float | None) -> None:
-        self._gain = np.float32(10 ** (((30 if gain_db is None else gain_db) - 30) / 20))
-
-    def chunks(self) -> Iterator[np.ndarray]:
+    def read(self) -> Generator[Item, None, None]:
         while True:
-            if self._now_s >= self._due_s:
+            if not self._is_announced:
+                rate_hz = self.tuning.sample_rate_hz or 1
+                self._now_s += self._settle_samples(rate_hz) / rate_hz if self._heard else 0
+                self._is_announced = True
+                yield replace(self.tuning, time=datetime.now(UTC))
+                continue
+            if self._heard is None or self._now_s >= self._due_s:
                 self._heard = self.tuning
             loop, rate_hz = self._loop(self._heard), self._heard.sample_rate_hz or 1
             first = round(self._now_s * rate_hz) % len(loop)
             chunk = loop[first : first + round(_CHUNK_S * rate_hz)] * self._gain
             self._now_s += len(chunk) / rate_hz
             yield chunk
+
+    def close(self) -> None:
+        self._loop.cache_clear()
+
+    def _set_sample_rate(self, sample_rate_hz: float) -> float:
+        return sample_rate_hz
+
+    def _set_frequency(self, freq_hz: float) -> float:
+        return freq_hz
+
+    def _set_gain(self, gain_db: float | None) -> float | None:
+        gain_db = None if gain_db is None else nearest(gain_db, _GAINS_DB)
+        self._gain = np.float32(1 if gain_db is None else 10 ** ((gain_db - _UNITY_GAIN_DB) / 20))
+        return gain_db
+
+    def _retuned(self) -> None:
+        self._due_s, self._is_announced = self._now_s + self._late_s, False
 
     def _render(self, tuning: Tuning) -> np.ndarray:
         rate_hz, centre_hz = tuning.sample_rate_hz or 1, (tuning.center_freq_hz or 0) * (1 + self._ppm / 1e6)

@@ -1,26 +1,31 @@
 """Steps a radio across ranges of frequency, and sums up each transmitter across the visits."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 
 from modrec.inference.engine import Engine
 from modrec.inference.model import Model
+from modrec.radios.radio import Radio, Range, nearest
+from modrec.radios.streams import feed
 from modrec.records.errors import ModrecError
-from modrec.records.radio import SETTLE_S, Radio
+from modrec.records.radio import Item
 from modrec.records.result import Result
 from modrec.records.tuning import Tuning
 from modrec.records.units import parse_hertz
 
-Range = tuple[float, float]
 _STEP, _OVERLAP = 0.6, 0.03  # of the rate: what a step is for, and how far beyond that it still counts a signal
 _SHIFTS = (0.037, -0.053, 0.071)  # of the rate, in turn for each pass, so that no carrier stays hidden at 0 Hz
 _MOST_STEPS = 100_000
+_BATCH_S = 2.0  # a long dwell sums up its results this often
+_FIGURES = ("freq_hz", "label", "confidence", "family", "bandwidth_hz", "power_dbfs", "snr_db", "symbol_rate_hz")
+
+Row = dict[str, Any]
 
 
 def parse_range(text: str) -> Range:
@@ -35,9 +40,11 @@ def parse_range(text: str) -> Range:
 class Transmitter:
     """Its figures are those of the result that held the most energy, under the label that held the most."""
 
+    number: int
     first_heard: str
     last_heard: str = ""
     seconds_on: float = 0
+    counted_to: int = 0  # the sample up to which its time is in `seconds_on`
     energies: Counter[str] = field(default_factory=Counter)
     best: dict[str, tuple[float, Result]] = field(default_factory=dict)
 
@@ -62,7 +69,10 @@ class Transmitter:
 
 
 class Scan:
-    """`ppm` is how fast the radio's clock runs. A lone frequency stands for a tenth of the rate around it."""
+    """`ppm` is how fast the radio's clock runs. A lone frequency stands for a tenth of the rate around it.
+
+    `on_found` gets each transmitter's first row, soon after it is heard.
+    """
 
     def __init__(
         self,
@@ -71,11 +81,11 @@ class Scan:
         ranges: Sequence[Range],
         ignored: Sequence[Range] = (),
         dwell_s: float = 1.0,
-        settle_s: float = SETTLE_S,
         ppm: float = 0.0,
+        on_found: Callable[[Row], object] = dict,
     ) -> None:
         self._radio, self._engine, self._rate_hz = radio, Engine(model=model), radio.tuning.sample_rate_hz or 1
-        self._ignored, self._dwell_s, self._settle_s, self._clock = ignored, dwell_s, settle_s, 1 + ppm / 1e6
+        self._ignored, self._dwell_s, self._on_found, self._clock = ignored, dwell_s, on_found, 1 + ppm / 1e6
         self._ranges = [
             (low - reach, high + reach) for low, high in ranges for reach in [self._rate_hz / 20 * (low == high)]
         ]
@@ -86,37 +96,35 @@ class Scan:
             np.linspace(low, high, count + 1).tolist() for (low, high), count in zip(self._ranges, counts, strict=True)
         ]
         self.steps: list[Range] = [(own[number], own[number + 1]) for own in edges for number in range(len(own) - 1)]
-        self._visits: Counter[Range] = Counter()
+        for step in self.steps:
+            radio.check_frequency(sum(step) / 2)
+        self._watched_s: dict[Range, float] = defaultdict(float)
         self._transmitters: list[Transmitter] = []
 
-    def run(self, passes: int, on_progress: Callable[[float], object] = float) -> None:
-        """With 0 passes it goes on until it is interrupted."""
-        chunks, number = self._radio.chunks(), 0
+    def run(
+        self, passes: int, on_progress: Callable[[float], object] = float, items: Iterator[Item] | None = None
+    ) -> None:
+        """Go through the steps `passes` times, or with 0 for ever. `items` is the radio's stream, and may end early."""
+        items, number = items or self._radio.read(), 0
         while number < passes or not passes:
             for done, step in enumerate(self.steps, 1):
-                self._visit(chunks, step, _SHIFTS[number % len(_SHIFTS)])
+                if not self._visit(items, step, _SHIFTS[number % len(_SHIFTS)]):
+                    return
                 on_progress((number * bool(passes) + done / len(self.steps)) / (passes or 1))
             number += 1
 
-    def rows(self) -> list[dict[str, Any]]:
-        rows = []
-        for own in sorted(self._transmitters, key=lambda own: own.result.freq_hz or 0):
-            result = own.result
-            visits = sum(count for step, count in self._visits.items() if self._counts(step, result.freq_hz or 0))
-            figures = (
-                "freq_hz",
-                "label",
-                "confidence",
-                "family",
-                "bandwidth_hz",
-                "power_dbfs",
-                "snr_db",
-                "symbol_rate_hz",
-            )
-            heard = {"first_heard": own.first_heard, "last_heard": own.last_heard}
-            share = min(own.seconds_on / (max(visits, 1) * self._dwell_s), 1)
-            rows.append({key: getattr(result, key) for key in figures} | heard | {"share_on": round(share, 3)})
-        return rows
+    def rows(self) -> list[Row]:
+        return sorted(map(self._row, self._transmitters), key=lambda row: row["freq_hz"])
+
+    def _row(self, transmitter: Transmitter) -> Row:
+        result = transmitter.result
+        watched_s = sum(seconds for step, seconds in self._watched_s.items() if self._counts(step, result.freq_hz or 0))
+        return {key: getattr(result, key) for key in _FIGURES} | {
+            "first_heard": transmitter.first_heard,
+            "last_heard": transmitter.last_heard,
+            "share_on": round(min(transmitter.seconds_on / (watched_s or self._dwell_s), 1), 3),
+            "transmitter": transmitter.number,
+        }
 
     def _counts(self, step: Range, freq_hz: float) -> bool:
         return step[0] - _OVERLAP * self._rate_hz <= freq_hz <= step[1] + _OVERLAP * self._rate_hz
@@ -128,38 +136,47 @@ class Scan:
 
         return meets(self._ranges) and not meets(self._ignored)
 
-    def _visit(self, chunks: Iterator[np.ndarray], step: Range, shift: float) -> None:
-        self._radio.tune(Tuning(center_freq_hz=(sum(step) / 2 + shift * self._rate_hz) / self._clock))
-        skip, left, results = int(self._settle_s * self._rate_hz), int(self._dwell_s * self._rate_hz), []
-        centre_hz = (self._radio.tuning.center_freq_hz or 0) * self._clock
-        time = datetime.now(UTC) + timedelta(seconds=self._settle_s)
-        self._engine.retune(Tuning(self._rate_hz * self._clock, centre_hz, time))
-        while left:
-            chunk = next(chunks)
-            samples, skip = chunk[skip : skip + left], max(skip - len(chunk), 0)
-            results += self._engine.push(samples)
-            left -= len(samples)
-        results = [
-            own
-            for own in results + self._engine.finish()
-            if self._counts(step, own.freq_hz or 0) and self._is_wanted(own)
-        ]
-        reached: dict[int, int] = {}  # how far each transmitter's time is counted
+    def _visit(self, items: Iterator[Item], step: Range, shift: float) -> bool:
+        """Listen at one step, and tell whether the stream goes on. However it ends, what was heard counts."""
+        centre_hz = (sum(step) / 2 + shift * self._rate_hz) / self._clock
+        self._radio.tune(Tuning(center_freq_hz=nearest(centre_hz, self._radio.frequencies_hz)))
+        num_left, batch_s, results = max(int(self._dwell_s * self._rate_hz), 1), 0.0, []
+        try:
+            while num_left and (item := next(items, None)) is not None:
+                if isinstance(item, Tuning):
+                    item = Tuning(self._rate_hz * self._clock, (item.center_freq_hz or 0) * self._clock, item.time)
+                elif isinstance(item, np.ndarray):
+                    item = item[:num_left]
+                    num_left -= len(item)
+                    batch_s += len(item) / self._rate_hz
+                results += feed(self._engine, item)
+                if batch_s >= _BATCH_S and num_left:
+                    batch, results, batch_s = (results, batch_s), [], 0.0
+                    self._add(step, *batch)
+        finally:
+            self._add(step, results + self._engine.finish(), batch_s)
+        return not num_left
+
+    def _add(self, step: Range, results: list[Result], watched_s: float) -> None:
+        self._watched_s[step] += watched_s
+        results = [own for own in results if self._counts(step, own.freq_hz or 0) and self._is_wanted(own)]
+        num_known = len(self._transmitters)
         owners = {
             id(own): self._owner(own)
             for own in sorted(results, key=lambda own: -own.power_dbfs - 10 * math.log10(own.sample_count))
         }
         for result in sorted(results, key=lambda own: own.sample_start):
             owner = owners[id(result)]
-            start = max(result.sample_start, reached.get(id(owner), 0))
+            start = max(result.sample_start, owner.counted_to)
             owner.seconds_on += max(result.sample_stop - start, 0) / self._rate_hz
             owner.first_heard = min(owner.first_heard, result.time or "")
-            reached[id(owner)] = max(start, result.sample_stop)
-        self._visits[step] += 1
+            owner.counted_to = max(start, result.sample_stop)
+        for transmitter in self._transmitters[num_known:]:
+            self._on_found(self._row(transmitter))
 
     def _owner(self, result: Result) -> Transmitter:
         owner = min(self._transmitters, key=lambda own: own.gap_to(result), default=None)
         if not owner or owner.gap_to(result) >= 1:
-            self._transmitters.append(owner := Transmitter(result.time or ""))
+            self._transmitters.append(owner := Transmitter(len(self._transmitters), result.time or ""))
         owner.add(result, self._rate_hz)
         return owner
