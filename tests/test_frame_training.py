@@ -53,6 +53,12 @@ def accuracy(model, data):
     return np.mean(predictions.label == predictions.expected)
 
 
+def network_accuracy(model, data):
+    """With no frame refused. Over seeds this has a deviation of 0.1 points; the share that is refused has 0.4."""
+    predictions = predict(modrec.Model(model, "cpu"), open_dataset(data))
+    return np.mean(predictions.nearest == predictions.expected)
+
+
 def test_a_trained_model_names_fresh_frames_and_leaves_no_work_behind(folder):
     assert accuracy(folder / "model", folder / "fresh.h5") > 0.95
     assert not (folder / "model.work").exists()
@@ -101,13 +107,15 @@ def test_two_torchrun_processes_reach_the_accuracy_of_one(folder):
     run = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True)
     (scores,) = (json.loads(line) for line in run.stdout.splitlines() if line.startswith("{"))  # gloo may print too
     assert scores["training_examples"] == Bundle.open(folder / "model").manifest.scores["training_examples"]
-    assert accuracy(folder / "two", folder / "fresh.h5") > accuracy(folder / "model", folder / "fresh.h5") - 0.01
+    two, one = (network_accuracy(folder / name, folder / "fresh.h5") for name in ("two", "model"))
+    assert two > one - 0.01 and accuracy(folder / "two", folder / "fresh.h5") > 0.95
 
 
 def test_a_dataset_larger_than_memory_trains_as_well(folder, monkeypatch):
     monkeypatch.setattr(frameset, "POOL_BYTES", 1 << 20)
     train(folder / "r.toml", folder / "pooled", device="cpu")
-    assert accuracy(folder / "pooled", folder / "fresh.h5") > accuracy(folder / "model", folder / "fresh.h5") - 0.015
+    pooled, whole = (network_accuracy(folder / name, folder / "fresh.h5") for name in ("pooled", "model"))
+    assert pooled > whole - 0.01 and accuracy(folder / "pooled", folder / "fresh.h5") > 0.95
 
 
 @pytest.mark.parametrize("branches", [False, True])

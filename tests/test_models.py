@@ -54,6 +54,15 @@ def test_the_head_nears_the_bayes_rule_on_gaussians_and_is_calibrated():
     assert far > head.limits[0] > near
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_distance_limit_turns_away_the_stated_share_of_fresh_examples(seed):
+    rng = np.random.default_rng(seed)
+    targets = np.arange(20_600) % 4
+    points = rng.standard_normal((len(targets), 64)) + 8 * np.eye(64)[targets]
+    head = fit_head(points[:600], targets[:600], list("abcd"), false_unknown=0.05)
+    assert 0.01 < np.mean(head.distance(points[600:], targets[600:]) > head.limits[0]) < 0.1
+
+
 def test_calibration_error_by_hand():
     assert expected_calibration_error([0.9, 0.9, 0.5, 0.5], [1, 0, 1, 0]) == pytest.approx(0.2)
 

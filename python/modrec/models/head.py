@@ -10,6 +10,7 @@ from modrec.records.labels import NOISE, UNKNOWN
 
 _NUM_FEATURES = 768
 _RIDGE = 0.02  # for each example
+_NUM_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,30 @@ def _distances(embeddings: np.ndarray, targets: np.ndarray, means: np.ndarray, w
     for label in np.unique(targets):
         own = targets == label
         distances[own] = np.linalg.norm((embeddings[own] - means[label]) @ whitening[label], axis=1)
+    return distances
+
+
+def _gaussians(embeddings: np.ndarray, targets: np.ndarray, num_labels: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each label's mean, and the whitening of its covariance, which is shrunk half way to the pooled one."""
+    means = np.stack([embeddings[targets == label].mean(0) for label in range(num_labels)])
+    spread = embeddings - means[targets]
+    pooled = np.cov(spread.T) + 1e-2 * spread.var() * np.eye(embeddings.shape[1])
+    covariances = [0.5 * pooled + 0.5 * np.cov(spread[targets == label].T, bias=True) for label in range(num_labels)]
+    return means, np.linalg.cholesky(np.linalg.inv(np.stack(covariances)))
+
+
+def _held_out_distances(embeddings: np.ndarray, targets: np.ndarray, named: np.ndarray, num_labels: int) -> np.ndarray:
+    """Return each example's distance from the label it is `named`, under Gaussians that were fitted without it.
+
+    An example lies much nearer to a Gaussian that it helped to fit than a fresh one does.
+    """
+    folds = np.empty(len(targets), int)
+    folds[np.argsort(targets, kind="stable")] = np.arange(len(targets)) % _NUM_FOLDS
+    is_alone, distances = np.bincount(targets)[targets] == 1, np.empty(len(targets))
+    for fold in range(_NUM_FOLDS):
+        held, kept = folds == fold, (folds != fold) | is_alone
+        gaussians = _gaussians(embeddings[kept], targets[kept], num_labels)
+        distances[held] = _distances(embeddings[held], named[held], *gaussians)
     return distances
 
 
@@ -103,16 +128,12 @@ def fit_head(
     calibration = _calibrated(linked, targets)
     probabilities = special.softmax(linked @ calibration, 1)
 
-    means = np.stack([embeddings[targets == label].mean(0) for label in range(len(labels))])
-    spread = embeddings - means[targets]
-    pooled = np.cov(spread.T) + 1e-2 * spread.var() * np.eye(size)
-    covariances = [0.5 * pooled + 0.5 * np.cov(spread[targets == label].T, bias=True) for label in range(len(labels))]
-    whitening = np.stack([np.linalg.cholesky(np.linalg.inv(covariance)) for covariance in covariances])
+    means, whitening = _gaussians(embeddings, targets, len(labels))
 
     modes = [index for index, label in enumerate(labels) if label not in (NOISE, UNKNOWN)]
     known = np.isin(targets, modes) & (np.arange(count) < (num_own or count))
     named = np.array(modes)[probabilities[:, modes].argmax(1)]
-    distances = _distances(embeddings[known], named[known], means, whitening)
+    distances = _held_out_distances(embeddings, targets, named, len(labels))[known]
     oddness = probabilities[known, labels.index(UNKNOWN)] if UNKNOWN in labels else np.ones(1)
     most_distant, most_odd = (np.quantile(score, 1 - false_unknown) for score in (distances, oddness))
     if NOISE in labels:  # distance is then the weaker test, and a tight limit refuses modes taught from few captures
