@@ -12,10 +12,14 @@ from torch import Tensor, distributed
 T = TypeVar("T")
 
 
+def are_several() -> bool:
+    return int(os.environ.get("WORLD_SIZE", 1)) > 1
+
+
 @contextmanager
 def joined(device: torch.device) -> Iterator[torch.device]:
     """Join the other processes, and yield this one's device."""
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+    if not are_several():
         yield device
         return
     if device.type == "cuda":
