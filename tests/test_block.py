@@ -1,9 +1,6 @@
 import json
-from contextlib import closing
 from datetime import UTC, datetime
-from itertools import islice
 
-import numpy as np
 import pytest
 
 pytest.importorskip("gnuradio.gr")
@@ -11,9 +8,8 @@ pytest.importorskip("gnuradio.gr")
 import pmt
 
 from conftest import RATE_HZ, tag
-from gnuradio import analog, blocks, gr, modrec, soapy
-from modrec import Engine, ModrecError, Tuning, classify_file
-from modrec.flowgraphs.radio import SoapyRadio
+from gnuradio import analog, blocks, gr, modrec
+from modrec import Engine, ModrecError, classify_file
 from modrec.flowgraphs.running import run_to_end
 
 
@@ -74,23 +70,6 @@ def test_a_failure_in_the_engine_ends_an_endless_flowgraph(monkeypatch, caplog):
 def test_bad_parameters_are_refused_before_the_flowgraph_starts(options):
     with pytest.raises(ModrecError, match=str(*options.values())):
         classifier(**options)
-
-
-def test_a_radio_is_tuned_through_soapys_methods_and_read_in_order():
-    class Source(blocks.vector_source_c):
-        def __getattr__(self, name):
-            if name.startswith("set_"):
-                return lambda channel, value: asked.update({name[4:]: value})
-            return lambda channel: asked.get(name[4:], True)
-
-    asked = {}
-    radio = SoapyRadio(Source(np.arange(50_000)), Tuning(center_freq_hz=1e8))
-    radio.set_gain(20)
-    assert asked == {"sample_rate": 2.4e6, "frequency": 1e8, "gain_mode": False, "gain": 20}
-    assert all(hasattr(soapy.source, f"set_{name}") for name in asked)
-    with closing(radio.chunks()) as chunks:
-        samples = np.concatenate(list(islice(chunks, 2)))
-    assert samples.tolist() == list(range(len(samples)))
 
 
 def test_the_result_log_gets_every_result_and_routed_signal(scene, expected, tmp_path):

@@ -138,11 +138,11 @@ def capture_and_label(
     key: Key = None,
 ) -> None:
     """Pick a signal from the air, name it, and have the running classifiers answer with that name."""
-    from modrec.cli.listener import RadioListener
     from modrec.cli.sketch import sketch
     from modrec.inference.model import Model
     from modrec.learner.capture import About
     from modrec.learner.client import Address
+    from modrec.learner.listening import Listener
     from modrec.learner.sender import Sender
     from modrec.models.bundle import SHIPPED, Bundle
     from modrec.records.forms import STREAM
@@ -156,7 +156,7 @@ def capture_and_label(
         is_wideband = line.base.manifest.form == STREAM
         with closing(Sender(address, line, lambda text: print(text, flush=True), device)) as sender, closing(items):  # type: ignore[type-var]
             wideband = Model(line.base.path if is_wideband else SHIPPED / "wideband", device, learner=learner)
-            listener = RadioListener(items, wideband, is_wideband, count)
+            listener = Listener(items, wideband, is_wideband, count)
             signal = _picked(listener, math.inf if file else listen, pick)
             print(sketch(signal.captures[max(signal.captures)]))
             try:

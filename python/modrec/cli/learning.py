@@ -59,7 +59,7 @@ def _learn(address: "Address", line: "Line", captures: "Iterable[Capture]", devi
 
 def teach(
     label: Annotated[str, typer.Argument(help="Any printable text. An earlier label gets more examples.")],
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="SigMF, WAV or raw recordings.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Recordings: SigMF, WAV, raw IQ and others.")],
     kind: Kind = None,
     freq: Annotated[str | None, typer.Option(metavar="HZ", help="Take the signal here, not the strongest.")] = None,
     sample_format: SampleFormat = None,

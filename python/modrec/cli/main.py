@@ -34,7 +34,8 @@ def main() -> None:
 @app.command()
 def classify(
     files: Annotated[
-        list[str] | None, typer.Argument(metavar="FILE...", help="SigMF, WAV or raw recordings; - is standard input.")
+        list[str] | None,
+        typer.Argument(metavar="FILE...", help="Recordings: SigMF, WAV, raw IQ and others; - is standard input."),
     ] = None,
     radio: RadioDevice = None,
     simulate: Annotated[bool, typer.Option("--simulate", help="Listen to a simulated radio.")] = False,

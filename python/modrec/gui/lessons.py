@@ -35,7 +35,7 @@ class Lessons:
             self._watch.keeper.cut(signal, self._watch.keeper.most_each)
             if not (captures := self._watch.keeper.labelled(signal, label=label, force=force, time=time.time())):
                 raise ModrecError("its samples are no longer held; teach it when it is next heard")
-            self._sender = self._sender or Sender(self._address, self._line, self._tell)
+            self._sender = self._sender or Sender(self._address, self._line, self._tell, self._watch.model.device.type)
             self._tell(f"Teaching {captures[0].about.label} from {len(captures)} captures.")
             self._sender.send(captures)
 

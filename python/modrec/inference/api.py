@@ -32,7 +32,7 @@ def classify_file(
     center_freq_hz: float | None = None,
     model: Model | None = None,
 ) -> list[Result]:
-    """Name every signal in a SigMF, WAV or raw file. The other arguments supply what the file does not tell."""
+    """Name every signal in a recording. The other arguments supply what the file does not tell."""
     return list(stream_results(open_recording(path, sample_format, sample_rate_hz, center_freq_hz), model))
 
 

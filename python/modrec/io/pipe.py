@@ -23,13 +23,12 @@ def is_pipe(path: str | Path) -> bool:
 
 @dataclass
 class Pipe:
-    """`num_samples` counts those read so far. Setting `is_ended` stops it after the present chunk."""
+    """`num_samples` counts those read so far."""
 
     path: str | Path
     sample_format: SampleFormat
     tuning: Tuning
     num_samples: int = 0
-    is_ended: bool = False
     is_format_stated: bool = False
 
     def read(self) -> Iterator[Tuning | np.ndarray]:
@@ -49,6 +48,6 @@ class Pipe:
                 count = len(data) // size
                 self.num_samples += count
                 yield self.sample_format.decode(data[: count * size])
-                if self.is_ended or not (more := file.read1(1 << 20)):  # type: ignore[union-attr]
+                if not (more := file.read1(1 << 20)):  # type: ignore[union-attr]
                     return
                 data = data[count * size :] + more

@@ -12,12 +12,14 @@ from modrec.learner.keeping import Keeper, Signal
 from modrec.learner.taking import band_at
 from modrec.records.errors import ModrecError
 from modrec.records.labels import UNKNOWN
+from modrec.records.radio import Gap, Item
+from modrec.records.result import Result
 from modrec.records.tuning import Tuning
 from modrec.records.units import parse_hertz
 
 
 class Listener(Keeper):
-    def __init__(self, items: Iterator[Tuning | np.ndarray], wideband: Model, may_narrow: bool, most_each: int) -> None:
+    def __init__(self, items: Iterator[Item], wideband: Model, may_narrow: bool, most_each: int) -> None:
         super().__init__(may_narrow, most_each)
         self._items, self._engine, self.has_ended = items, Engine(model=wideband), False
 
@@ -30,16 +32,17 @@ class Listener(Keeper):
                 self.add_samples(engine.position, item, tuning)
                 heard_s += len(item) / samples_in_a_second(tuning.sample_rate_hz)
             self.has_ended = item is None
-            for result in (
-                engine.finish()
-                if item is None
-                else engine.retune(item)
-                if isinstance(item, Tuning)
-                else engine.push(item)
-            ):
+            for result in self._results(item):
                 self.cut(self.add_result(result, tuning), 1)
             if engine.tuning != tuning:
                 self.forget_samples()
+
+    def _results(self, item: Item | None) -> list[Result]:
+        if item is None:
+            return self._engine.finish()
+        if isinstance(item, Gap):  # a radio drops samples while a person types, and no capture may span that
+            return self._engine.skip(item.num_samples)
+        return self._engine.retune(item) if isinstance(item, Tuning) else self._engine.push(item)
 
     def ranked(self) -> list[Signal]:
         """Return the signals that can be taught, the strongest first."""
