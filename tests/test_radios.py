@@ -7,7 +7,7 @@ import pytest
 
 from conftest import RATE_HZ
 from modrec import Engine, ModrecError, Tuning
-from modrec.cli.listener import RadioListener
+from modrec.learner.listening import Listener
 from modrec.radios.sample_queue import SampleQueue
 from modrec.radios.streams import first_samples, results_of
 from modrec.records.radio import Gap
@@ -105,7 +105,7 @@ def test_dropped_samples_count_towards_the_time_to_listen():
 
 def test_no_capture_spans_a_gap(scene, model):
     items = [Tuning(RATE_HZ), scene.samples[:150_000], Gap(1_000_000), scene.samples[150_000:300_000]]
-    listener = RadioListener(iter(items), model, True, 5)
+    listener = Listener(iter(items), model, True, 5)
     listener.listen(10)
     lasting = [signal for signal in listener.ranked() if signal.result.label == "QPSK"]
     assert sorted(start for signal in lasting for start in signal.captures) == [0, 1_150_000]
