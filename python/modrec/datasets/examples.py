@@ -18,7 +18,7 @@ class Examples:
 
     def __post_init__(self) -> None:
         if len(self.snr_db) != len(self.targets):
-            object.__setattr__(self, "snr_db", torch.full(self.targets.shape, torch.nan))
+            object.__setattr__(self, "snr_db", torch.full((len(self.targets),), torch.nan))
 
     def __len__(self) -> int:
         return len(self.targets)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Truth:
-    """One transmission. Fields mean what they do in `Result`."""
+    """One transmission. Fields mean what they do in `Result`; those of one `transmitter` belong in one track."""
 
     label: str
     sample_start: int
@@ -14,6 +14,8 @@ class Truth:
     bandwidth_hz: float
     snr_db: float
     symbol_rate_hz: float | None
+    transmitter: int | None = None
+    system: str | None = None
 
     @property
     def sample_stop(self) -> int:

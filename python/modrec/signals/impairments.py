@@ -75,8 +75,16 @@ def changing_gain(rng: Generator, size: int, most_db: float) -> np.ndarray:
 
 
 def colour(rng: Generator, samples: np.ndarray, passband: tuple[float, float] | None) -> np.ndarray:
-    """Apply a receiver's filters: tilt and ripple, and a passband (centre, width) if one is given."""
+    """Apply a receiver's filters."""
     freq = fft.fftfreq(fft.next_fast_len(len(samples))).astype(np.float32)
+    response = filter_response(rng, freq, passband, 1e-4)
+    return fft.ifft(fft.fft(samples, len(freq)) * response)[: len(samples)].astype(np.complex64)
+
+
+def filter_response(
+    rng: Generator, freq: np.ndarray, passband: tuple[float, float] | None, least_leak: float
+) -> np.ndarray:
+    """Return tilt and ripple, and a passband (centre, width) if one is given, outside which some voltage leaks."""
     centre, width = passband or (0.0, 1.0)
     place = ((freq - centre + 0.5) % 1 - 0.5) / width
     inside = np.clip(place, -0.6, 0.6)
@@ -88,10 +96,10 @@ def colour(rng: Generator, samples: np.ndarray, passband: tuple[float, float] | 
             -rng.uniform(0, 1 if period < 0.5 else 3) * np.cos(2 * np.pi * inside / period) / 8.686
         )
     if passband:
-        response = response * (raised_cosine(place, log_uniform(rng, 0.03, 0.3)) + log_uniform(rng, 1e-4, 0.1))
+        response = response * (raised_cosine(place, log_uniform(rng, 0.03, 0.3)) + log_uniform(rng, least_leak, 0.1))
     if rng.random() < 0.3:  # an analogue filter's uneven delay
         response = response * phasor(rng.normal(0, 0.5) * inside**2)
-    return fft.ifft(fft.fft(samples, len(freq)) * response)[: len(samples)].astype(np.complex64)
+    return response
 
 
 def dc_offset(rng: Generator, size: int) -> np.ndarray:
