@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,11 +14,14 @@ from PyQt5.QtCore import QEventLoop, QPoint, Qt, QTimer
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication, QLabel
 
+import made_results
 from conftest import RATE_HZ, tag
 from gnuradio import blocks, gr, modrec
 from modrec import Model, Tuning
 from modrec.flowgraphs.running import run_to_end
+from modrec.gui.monitor import Monitor
 from modrec.gui.receiver import Receiver
+from modrec.gui.watch import Watch
 from modrec.learner.client import Address
 from modrec.radios.simulator import SimulatedRadio
 from modrec.signals.scenes import Emitter
@@ -89,6 +93,30 @@ def test_select_an_unknown_teach_it_see_the_label_change_undo_and_retune(learner
         assert monitor.waterfall.plotItem.vb.viewRange()[0] == pytest.approx([99.775, 100.025])
     finally:
         window.close()
+
+
+def test_the_table_and_the_waterfall_fold_the_same_tracks_and_list_them_on_request(model, monkeypatch):
+    watch, results = Watch(made_results.RATE_HZ, made_results.CENTRE_HZ, model), made_results.band()
+    for result in results:
+        watch.keeper.add_result(result, watch.tuning)
+    sight = replace(watch.sight(), position=max(result.sample_stop for result in results), results=results)
+    monkeypatch.setattr(watch, "sight", lambda: sight)
+    monitor = Monitor(watch, Address.of(), int)
+    overlay = monitor.waterfall.overlay
+    monitor.resize(1280, 720)
+    monitor.show()
+    try:
+        assert labels(monitor) == ["GFSK, 8 hop channels", "QPSK", "CW, 3 faint tones"]
+        until(lambda: sorted(box.text for box, _ in overlay.labels) == labels(monitor)[:2])
+        monitor.select(22)
+        assert [index.row() for index in monitor.table.selectionModel().selectedRows()] == [2]
+        until(lambda: [box.result.track for box, _ in overlay.labels if box.text == "CW"] == [22])
+        monitor.lists_all.click()
+        assert labels(monitor) == ["CW", *["GFSK"] * 8, "CW", "QPSK", "CW"]
+        until(lambda: {box.result.track for box, _ in overlay.drawn} == {result.track for result in results})
+    finally:
+        monitor.finish()
+        monitor.close()
 
 
 def test_the_window_says_what_the_radio_took_and_what_it_refused(model):

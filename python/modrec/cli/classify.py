@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from modrec.cli.interrupts import until_interrupted
 from modrec.cli.progress import progress_bar
 from modrec.cli.tables import print_summary
+from modrec.evaluation.listing import Listing
 from modrec.evaluation.summary import Summary
 from modrec.io.annotating import Annotator
 from modrec.io.opening import open_pipe, open_recording
@@ -19,6 +20,7 @@ from modrec.io.outputs import refuse_existing
 from modrec.io.pipe import Pipe, is_pipe
 from modrec.io.recording import Recording
 from modrec.records.errors import ModrecError
+from modrec.records.forms import STREAM
 from modrec.records.result import Result
 from modrec.records.tuning import Tuning
 from modrec.records.units import with_prefix
@@ -33,6 +35,7 @@ class Outputs:
     annotate: bool
     plot: Path | None
     overwrite: bool
+    lists_all: bool
 
 
 def classify_files(
@@ -64,13 +67,13 @@ def classify_files(
             continue
         loaded = model()
         try:
-            results = _classify(file, recording, loaded, outputs.as_json, keeps=bool(annotator or outputs.plot))
+            results, listing = _classify(file, recording, loaded, outputs)
             if annotator:
                 annotator.write(results)
             if outputs.plot and isinstance(recording, Recording):
                 from modrec.evaluation.spectrogram import plot_recording
 
-                plot_recording(outputs.plot, recording, results, Path(file).name, outputs.overwrite)
+                plot_recording(outputs.plot, recording, results, Path(file).name, outputs.overwrite, listing)
         except BrokenPipeError:
             raise
         except (ModrecError, OSError) as error:
@@ -123,12 +126,14 @@ def _opened(
     return open_pipe(file, sample_format, given), None
 
 
-def _classify(file: str, recording: Recording | Pipe, model: "Model", as_json: bool, keeps: bool) -> list[Result]:
+def _classify(file: str, recording: Recording | Pipe, model: "Model", outputs: Outputs) -> tuple[list[Result], Listing]:
+    """Print a file's results, and return them too if they are to be annotated or drawn."""
     from modrec.inference.api import stream_results
     from modrec.inference.engine import Engine
     from modrec.radios.streams import results_of
 
-    summary, kept = Summary(), []
+    summary, kept = Summary(by_label=model.form != STREAM), []
+    as_json, keeps = outputs.as_json, bool(outputs.annotate or outputs.plot)
     hidden = isinstance(recording, Pipe) or (as_json and sys.stdout.isatty())
     with progress_bar(Path(file).name, hidden) as show, ExitStack() as stack:
         if isinstance(recording, Pipe):
@@ -139,8 +144,9 @@ def _classify(file: str, recording: Recording | Pipe, model: "Model", as_json: b
             kept += [result] * keeps
             if as_json:
                 print(json.dumps({"file": file, **result.as_dict()}), flush=True)
-            else:
+            if outputs.plot or not as_json:
                 summary.add(result)
+    listing = Listing(summary, recording.tuning.sample_rate_hz, recording.num_samples, folds=not outputs.lists_all)
     if not as_json:
-        print_summary(file, recording, summary)
-    return kept
+        print_summary(file, recording, listing)
+    return kept, listing

@@ -49,6 +49,9 @@ def classify(
     model: BaseModel = None,
     device: Device = "auto",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each result.")] = False,
+    lists_all: Annotated[
+        bool, typer.Option("--all", help="List and draw each channel of a hopper, and each faint tone.")
+    ] = False,
     annotate: Annotated[
         bool, typer.Option("--annotate", help="Add the results to each file's SigMF metadata.")
     ] = False,
@@ -58,7 +61,7 @@ def classify(
     """Name every signal in recordings, or on one frequency of a radio."""
     from modrec.cli.classify import Outputs, classify_files, classify_radio
 
-    given, outputs = Tuning(hertz(rate), hertz(center)), Outputs(as_json, annotate, plot, overwrite)
+    given, outputs = Tuning(hertz(rate), hertz(center)), Outputs(as_json, annotate, plot, overwrite, lists_all)
     if bool(files) + (radio is not None) + simulate != 1:
         raise typer.BadParameter("give one of FILE, --radio and --simulate")
     if not files:

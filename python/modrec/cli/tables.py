@@ -8,13 +8,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from modrec.evaluation.summary import Summary
+from modrec.evaluation.listing import Kind, Listing
 from modrec.io.pipe import Pipe
 from modrec.io.recording import Recording
 from modrec.records.labels import UNKNOWN
 from modrec.records.result import Result
 from modrec.records.truth import Truth
-from modrec.records.units import figure_of, place_of, with_prefix
+from modrec.records.units import figure_of, with_prefix
 
 if TYPE_CHECKING:
     from modrec.learner.keeping import Signal
@@ -37,7 +37,7 @@ def _name(result: Result) -> str:
     return f"{result.label} ({result.family})" if sure_of_family else result.label
 
 
-def print_summary(file: str, recording: Recording | Pipe, summary: Summary) -> None:
+def print_summary(file: str, recording: Recording | Pipe, listing: Listing) -> None:
     rate, centre = recording.tuning.sample_rate_hz, recording.tuning.center_freq_hz
 
     def seconds(samples: int) -> str:
@@ -55,16 +55,21 @@ def print_summary(file: str, recording: Recording | Pipe, summary: Summary) -> N
     else:
         print(f"{file}: {recording.num_samples} samples. Without --rate, figures are in samples and cycles a sample.")
     rows = []
-    for row in summary.rows():
-        result = row.typical
-        frequency, width = place_of(result, recording.tuning), figure_of(result.bandwidth_hz, recording.tuning)
-        figures = width, f"{result.snr_db:.0f} dB", figure_of(result.symbol_rate_hz, recording.tuning, "Bd")
-        timing = seconds(row.first.sample_start), seconds(row.num_samples), str(row.num_bursts)
-        rows.append([frequency, _name(result), f"{result.confidence:.0%}", *figures, *timing])
+    for row in listing.rows:
+        result, tracks, tuning = row.result, row.tracks, recording.tuning
+        # A hopper's channels take turns, and tones are on together.
+        num_samples = (sum if row.kind is Kind.HOPPER else max)([track.num_samples for track in tracks])
+        num_bursts = "" if row.kind is Kind.FAINT_TONES else str(sum(track.num_bursts for track in tracks))
+        width, symbol_rate = figure_of(result.bandwidth_hz, tuning), figure_of(result.symbol_rate_hz, tuning, "Bd")
+        figures = f"{result.confidence:.0%}", width, f"{result.snr_db:.0f} dB", symbol_rate
+        timing = seconds(min(track.start for track in tracks)), seconds(num_samples), num_bursts
+        rows.append([row.place(tuning), _name(result) + row.note, *figures, *timing])
     if rows:
         print_table(["Frequency", "Mode", "Sure", "Width", "SNR", "Symbols", "From", "On for", "Bursts"], rows)
     else:
         print("No signal found.")
+    if any(row.kind is not Kind.TRACK for row in listing.rows):
+        print("--all lists each channel and tone.")
     print()
 
 

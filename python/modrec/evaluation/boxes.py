@@ -1,26 +1,45 @@
 """Boxes around signals, and places for their labels."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from modrec.evaluation.listing import Kind, Listing, Row
+from modrec.evaluation.summary import TrackSummary
 from modrec.records.result import Result
 
 _MOST_CHARACTERS = 24
+_MARGIN = 1.2  # so that a box does not hide its signal's edges
 
 
-@dataclass(frozen=True)
+@dataclass
 class Box:
-    """From `start` to `stop` in samples, with the band and label of its latest result."""
+    """From `start` to `stop` in samples, with the label and width of `result`, which is its track's dominant one."""
 
+    row: Row
     result: Result
     start: int
     stop: int
+    lowest_centre_hz: float  # as offsets. The two differ where the signal drifts
+    highest_centre_hz: float
+
+    @property
+    def centre_hz(self) -> float:
+        return (self.lowest_centre_hz + self.highest_centre_hz) / 2
+
+    @property
+    def width_hz(self) -> float:
+        return self.highest_centre_hz - self.lowest_centre_hz + _MARGIN * self.result.bandwidth_hz
+
+    @property
+    def is_faint(self) -> bool:
+        return self.row.kind is Kind.FAINT_TONES
 
     @property
     def text(self) -> str:
         label = self.result.label
-        return label if len(label) <= _MOST_CHARACTERS else label[: _MOST_CHARACTERS - 1] + "…"
+        short = label if len(label) <= _MOST_CHARACTERS else label[: _MOST_CHARACTERS - 1] + "…"
+        return short if self.is_faint else short + self.row.note
 
 
 class Rectangle(NamedTuple):
@@ -37,22 +56,19 @@ class Rectangle(NamedTuple):
         )
 
 
-def is_faint(result: Result, shown_hz: float) -> bool:
-    """Tell whether a signal is too narrow and weak to see in a picture this wide. Most such are a receiver's spurs."""
-    share = result.bandwidth_hz / (shown_hz / 200)
-    return share < 1 and share * 10 ** (result.snr_db / 10) < 8
-
-
-def joined(results: Iterable[Result], gap: float) -> list[Box]:
-    """Make one box of a track's results that have the same label and lie within `gap` samples."""
-    done, growing = [], dict[int, Box]()
+def joined(results: Iterable[Result], listing: Listing, gap: float) -> list[Box]:
+    """Make one box of a track's results that lie within `gap` samples."""
+    done, growing = [], dict[TrackSummary, Box]()
     for result in results:
-        box = growing.get(result.track)
-        if box and box.result.label == result.label and result.sample_start - box.stop <= gap:
-            growing[result.track] = replace(box, result=result, stop=result.sample_stop)
+        (row, track), centre_hz = listing.find(result), result.freq_offset_hz
+        box = growing.get(track)
+        if box and result.sample_start - box.stop <= gap:
+            box.stop = result.sample_stop
+            box.lowest_centre_hz = min(box.lowest_centre_hz, centre_hz)
+            box.highest_centre_hz = max(box.highest_centre_hz, centre_hz)
         else:
             done += [box] if box else []
-            growing[result.track] = Box(result, result.sample_start, result.sample_stop)
+            growing[track] = Box(row, track.result, result.sample_start, result.sample_stop, centre_hz, centre_hz)
     return [*growing.values(), *done]
 
 

@@ -1,10 +1,12 @@
 """Pairs results with the truth of a generated scene."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
+from modrec.records.dominant import dominant
 from modrec.records.result import Result
 from modrec.records.truth import Truth
+
+__all__ = ["dominant", "results_of"]
 
 
 def results_of(truth: Truth, results: Sequence[Result]) -> list[Result]:
@@ -19,11 +21,3 @@ def results_of(truth: Truth, results: Sequence[Result]) -> list[Result]:
         )
 
     return [result for result in results if matches(result)]
-
-
-def dominant(results: Sequence[Result]) -> Result | None:
-    """Return the longest result of the label that holds the most energy."""
-    energy: dict[str, float] = defaultdict(float)
-    for result in results:
-        energy[result.label] += result.sample_count * 10 ** (result.power_dbfs / 10)
-    return max(results, key=lambda result: (energy[result.label], result.sample_count), default=None)

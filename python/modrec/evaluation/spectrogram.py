@@ -11,7 +11,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle as Patch
 
-from modrec.evaluation.boxes import Box, Rectangle, is_faint, joined, label_places
+from modrec.evaluation.boxes import Box, Rectangle, joined, label_places
+from modrec.evaluation.listing import Listing
+from modrec.evaluation.summary import Summary
 from modrec.frontend.waterfall import Waterfall, shades
 from modrec.io.outputs import whole
 from modrec.io.recording import Recording
@@ -26,7 +28,7 @@ _MOST_PANELS, _MOST_BOXES = 6, 3000
 
 
 def _panel(
-    axes: Any, recording: Recording, first: int, stop: int, tuning: Tuning, results: Sequence[Result]
+    axes: Any, recording: Recording, first: int, stop: int, tuning: Tuning, results: Sequence[Result], listing: Listing
 ) -> list[tuple[Box, Any]]:
     waterfall, step = Waterfall((stop - first) // _NUM_ROWS, most_transforms=256), 1 << 20
     parts = [waterfall.push(recording.samples(start, min(step, stop - start))) for start in range(first, stop, step)]
@@ -48,18 +50,18 @@ def _panel(
     )
     axes.set(xlabel=x_label, ylabel=time_label if tuning.sample_rate_hz else "time, samples")
     axes.ticklabel_format(useOffset=False)
-    boxes = joined((result for result in results if first <= result.sample_start < stop), 3 * waterfall.stride)
+    boxes = joined((result for result in results if first <= result.sample_start < stop), listing, 3 * waterfall.stride)
     boxes.sort(key=lambda box: -box.result.power_dbfs - 10 * np.log10(box.stop - box.start))
     drawn = []
     for box in boxes[:_MOST_BOXES]:
         result, is_unknown = box.result, box.result.label == UNKNOWN
-        if is_faint(result, rate):
+        if box.is_faint:
             ends = [box.start / second, box.stop / second]
             colour = colours_of(result.label, result.family)[0]
-            axes.plot([(centre + result.freq_offset_hz) / hertz] * 2, ends, color=colour, alpha=0.3, lw=0.7)
+            axes.plot([(centre + box.centre_hz) / hertz] * 2, ends, color=colour, alpha=0.3, lw=0.7)
             continue
-        width = max(1.15 * result.bandwidth_hz, rate / 150)
-        corner = (centre + result.freq_offset_hz - width / 2) / hertz, box.start / second
+        width = max(box.width_hz, rate / 150)
+        corner = (centre + box.centre_hz - width / 2) / hertz, box.start / second
         style = {
             "color": colours_of(result.label, result.family)[0],
             "lw": 1.2 + is_unknown,
@@ -76,7 +78,7 @@ def _label(figure: Any, axes: Any, drawn: list[tuple[Box, Any]]) -> None:
         left, bottom, right, top = artist.get_window_extent().extents
         return Rectangle(left, _HEIGHT - top, right, _HEIGHT - bottom)
 
-    strongest = list({(box.result.track, box.text): (box, patch) for box, patch in drawn[::-1]}.values())
+    strongest = list({box.row: (box, patch) for box, patch in drawn[::-1]}.values())
     strongest.sort(key=lambda pair: -pair[0].result.power_dbfs)
     texts = [figure.text(0, 0, box.text, ha="center", va="center", transform=None) for box, _ in strongest]
     sizes = [(text.get_window_extent().width + 8, 18.0) for text in texts]
@@ -91,9 +93,15 @@ def _label(figure: Any, axes: Any, drawn: list[tuple[Box, Any]]) -> None:
 
 
 def plot_recording(
-    path: Path, recording: Recording, results: Sequence[Result], title: str, overwrite: bool = False
+    path: Path,
+    recording: Recording,
+    results: Sequence[Result],
+    title: str,
+    overwrite: bool = False,
+    listing: Listing | None = None,
 ) -> None:
-    """Write a PNG of 1280 by 720, with a panel for each of the first few tunings."""
+    """Write a PNG of 1280 by 720, with a panel for each of the first few tunings. `listing` is that of `results`."""
+    listing = listing or Listing(Summary(results), recording.tuning.sample_rate_hz, recording.num_samples)
     segments = [own for own in recording.segments() if own[1] > own[0]]
     style: Any = {"text.parse_math": False, "font.size": 10}
     with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -102,7 +110,9 @@ def plot_recording(
             title + (f" (the first {_MOST_PANELS} of {len(segments)} tunings)" * (len(segments) > _MOST_PANELS))
         )
         panels = figure.subplots(1, min(len(segments), _MOST_PANELS), squeeze=False)[0]
-        drawn = [_panel(axes, recording, *segment, results) for axes, segment in zip(panels, segments, strict=False)]
+        drawn = [
+            _panel(axes, recording, *segment, results, listing) for axes, segment in zip(panels, segments, strict=False)
+        ]
         FigureCanvasAgg(figure).draw()
         figure.set_layout_engine("none")
         for axes, own in zip(panels, drawn, strict=True):

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from gnuradio import blocks, gr
 from modrec.blocks.classifier import modulation_classifier
-from modrec.evaluation.matching import dominant, results_of
+from modrec.evaluation.matching import results_of
 from modrec.flowgraphs.running import run_to_end
+from modrec.records.dominant import dominant
 from modrec.records.result import Result
 from modrec.records.truth import Truth
 from modrec.signals.scenes import Emitter, render

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from itertools import count
 
 from PyQt5.QtCore import Qt, QTimer
@@ -17,10 +18,12 @@ from PyQt5.QtWidgets import (
     QWidget,
 )
 
+from modrec.evaluation.listing import Listing
+from modrec.evaluation.summary import Summary
 from modrec.gui.details import Details
 from modrec.gui.lessons import Lessons
 from modrec.gui.table import SignalTable
-from modrec.gui.watch import Watch
+from modrec.gui.watch import Sight, Watch
 from modrec.gui.waterfall import WaterfallView
 from modrec.learner.capture import MOST_CHARACTERS
 from modrec.learner.client import Address
@@ -28,6 +31,7 @@ from modrec.learner.keeping import Signal
 from modrec.learner.portrait import Portrait
 
 _FRAME_MS, _FRAMES_A_TABLE = 100, 7
+_SCREENFULS_LISTED = 3
 
 
 def plain_label() -> QLabel:
@@ -46,6 +50,7 @@ class Monitor(QWidget):
         self.name = QLineEdit(placeholderText="Name the selected signal", maxLength=MOST_CHARACTERS)
         self.force = QCheckBox("Relabel", toolTip="Learn it although it was taught under another label")
         self.teach, self.undo = QPushButton("Teach"), QPushButton("Undo", toolTip="Roll back the last lesson")
+        self.lists_all = QCheckBox("List all", toolTip="List each channel of a hopper, and each faint tone")
         self._lay_out()
         self._selected: int | None = None
         self._portrait: Future[Portrait | None] | None = None
@@ -55,13 +60,14 @@ class Monitor(QWidget):
         for pressed in (self.teach.clicked, self.name.returnPressed):
             pressed.connect(self._teach)
         self.undo.clicked.connect(self.lessons.undo)
+        self.lists_all.toggled.connect(self.refresh)
         self._timer = QTimer(self, interval=_FRAME_MS, timeout=self._tick)
         self._timer.start()
         self.refresh()
 
     def _lay_out(self) -> None:
         teaching, side, column = QHBoxLayout(), QWidget(), QVBoxLayout(self)
-        for widget in (self.name, self.force, self.teach, self.undo):
+        for widget in (self.name, self.force, self.teach, self.undo, self.lists_all):
             teaching.addWidget(widget)
         panel = QVBoxLayout(side)
         panel.setContentsMargins(0, 0, 0, 0)
@@ -98,18 +104,33 @@ class Monitor(QWidget):
             self.refresh()
         elif self._watch.position != self._drawn and self.isVisible():
             self._drawn = self._watch.position
-            self.waterfall.show_sight(self._watch.sight())
+            self._draw()
         if self._portrait and self._portrait.done():
             self.details.show_portrait(None if self._portrait.exception() else self._portrait.result())
             self._portrait = None
 
+    def _draw(self) -> tuple[Sight, Listing]:
+        """Draw the waterfall. Labels and figures come from recent results alone, so they follow a signal's changes."""
+        sight = self._watch.sight()
+        since = sight.position - _SCREENFULS_LISTED * sight.span
+        sight = replace(sight, results=[result for result in sight.results if result.sample_stop > since])
+        tracks = {result.track for result in sight.results}
+        earlier = [
+            result
+            for result in (signal.dominant.latest for signal in sight.signals)
+            if result.track not in tracks and (result.sample_stop > since or result.track == self._selected)
+        ]
+        summary, folds = Summary([*earlier, *sight.results]), not self.lists_all.isChecked()
+        listing = Listing(summary, sight.tuning.sample_rate_hz, sight.position, folds)
+        self.waterfall.show_sight(sight, listing)
+        return sight, listing
+
     def refresh(self) -> None:
-        sight, signal = self._watch.sight(), self._signal
-        self.waterfall.show_sight(sight)
-        self.table.show_sight(sight, self._selected)
+        (sight, listing), signal = self._draw(), self._signal
+        self.table.show_listing(listing, sight.tuning, self._selected)
         self.teach.setEnabled(bool(signal))
-        if signal and not self._portrait and signal.result.sample_start != self._portrayed:
-            self._portrait, self._portrayed = self.lessons.portrait(signal), signal.result.sample_start
+        if signal and not self._portrait and signal.dominant.latest.sample_start != self._portrayed:
+            self._portrait, self._portrayed = self.lessons.portrait(signal), signal.dominant.latest.sample_start
         likeliest = self._watch.runners_up.get(signal.result.track, []) if signal else []
         words = ", ".join(f"{label} {share:.0%}" for label, share in likeliest)
         self.runners_up.setText(f"Likeliest: {words}" if words else "Click a signal to see it, or to teach it.")

@@ -8,7 +8,6 @@ from typing import Any
 from PyQt5.QtCore import QSignalBlocker, pyqtSignal
 from PyQt5.QtWidgets import QDoubleSpinBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
-from modrec.frontend.wideband import samples_in_a_second
 from modrec.gui.monitor import Monitor
 from modrec.gui.watch import SPAN_S, Watch
 from modrec.inference.model import Model
@@ -19,6 +18,7 @@ from modrec.radios.radio import Radio
 from modrec.radios.streams import feed, paced, read_ahead
 from modrec.records.errors import ModrecError
 from modrec.records.radio import Item
+from modrec.records.seconds import samples_in_a_second
 from modrec.records.tuning import Tuning
 
 log = logging.getLogger(__name__)

@@ -4,27 +4,33 @@ from PyQt5.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt5.QtGui import QColor
 from PyQt5.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
-from modrec.evaluation.boxes import is_faint
-from modrec.gui.watch import Sight
+from modrec.evaluation.listing import Kind, Listing
 from modrec.records.colours import colours_of
-from modrec.records.units import figure_of, place_of
+from modrec.records.tuning import Tuning
+from modrec.records.units import figure_of
 
-_COLUMNS = {"Mode": 90, "Sure": 46, "Frequency": 112, "Bandwidth": 84, "SNR": 52, "Symbol rate": 90}
+_COLUMNS = {  # with the widest text of each. The first takes what room is left
+    "Mode": "",
+    "Sure": "100%",
+    "Frequency": "to 888.8888 MHz",
+    "Width": "8.88 MHz",
+    "SNR": "88 dB",
+    "Symbols": "8.88 MBd",
+}
 
 
 class SignalTable(QTableWidget):
-    """Lists the signals of the last three screenfuls and the selected one, by frequency, with the faint last."""
+    """A folded row wraps to two lines, and a click on it picks its strongest track."""
 
     picked = pyqtSignal(int)
 
     def __init__(self) -> None:
         super().__init__(0, len(_COLUMNS))
         self.setHorizontalHeaderLabels(_COLUMNS)
-        for column, width in enumerate(_COLUMNS.values()):
-            self.setColumnWidth(column, width * self.fontMetrics().averageCharWidth() // 7 + 6)
+        for column, widest in enumerate(_COLUMNS.values()):
+            self.setColumnWidth(column, self.fontMetrics().horizontalAdvance(widest) + 12)
         self.horizontalHeader().setSectionResizeMode(0, QHeaderView.Stretch)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 5)
         self.setSelectionBehavior(self.SelectRows)
         self.setSelectionMode(self.SingleSelection)
         self.setEditTriggers(self.NoEditTriggers)
@@ -32,34 +38,30 @@ class SignalTable(QTableWidget):
         self.tracks: list[int] = []
         self.itemSelectionChanged.connect(self._selected)
 
-    def show_sight(self, sight: Sight, selected: int | None) -> None:
-        results = [
-            signal.result
-            for signal in sight.signals
-            if signal.result.sample_stop > sight.position - 3 * sight.span or signal.result.track == selected
-        ]
-        results.sort(key=lambda result: (is_faint(result, sight.tuning.sample_rate_hz or 1), result.freq_offset_hz))
-        tuning = sight.tuning
+    def show_listing(self, listing: Listing, tuning: Tuning, selected: int | None) -> None:
         with QSignalBlocker(self):
-            self.setRowCount(len(results))
-            self.tracks = [result.track for result in results]
-            for row, result in enumerate(results):
+            self.setRowCount(len(listing.rows))
+            self.tracks = [row.result.track for row in listing.rows]
+            self.clearSelection()
+            for number, row in enumerate(listing.rows):
+                result = row.result
                 rates = (
                     figure_of(result.bandwidth_hz, tuning),
                     f"{result.snr_db:.0f} dB",
                     figure_of(result.symbol_rate_hz, tuning, "Bd"),
                 )
-                for column, text in enumerate(
-                    (result.label, f"{result.confidence:.0%}", place_of(result, tuning), *rates)
-                ):
-                    if not (item := self.item(row, column)):
-                        self.setItem(row, column, item := QTableWidgetItem())
+                texts = result.label + row.note, f"{result.confidence:.0%}", row.place(tuning), *rates
+                for column, text in enumerate(texts):
+                    if not (item := self.item(number, column)):
+                        self.setItem(number, column, item := QTableWidgetItem())
                         item.setTextAlignment(int(Qt.AlignVCenter | (Qt.AlignRight if column else Qt.AlignLeft)))
                     item.setText(text)
+                self.setRowHeight(number, (1 if row.kind is Kind.TRACK else 2) * self.fontMetrics().height() + 5)
                 fill, ink = colours_of(result.label, result.family)
-                self.item(row, 0).setBackground(QColor(fill))
-                self.item(row, 0).setForeground(QColor(ink))
-            self.selectRow(self.tracks.index(selected)) if selected in self.tracks else self.clearSelection()
+                self.item(number, 0).setBackground(QColor(fill))
+                self.item(number, 0).setForeground(QColor(ink))
+                if any(track.result.track == selected for track in row.tracks):
+                    self.selectRow(number)
 
     def _selected(self) -> None:
         for index in self.selectionModel().selectedRows():

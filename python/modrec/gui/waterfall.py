@@ -7,7 +7,8 @@ import pyqtgraph
 from PyQt5.QtCore import QPointF, QRectF, Qt, pyqtSignal
 from PyQt5.QtGui import QColor, QFontMetrics, QPainter, QPen, QTransform
 
-from modrec.evaluation.boxes import Box, Rectangle, is_faint, joined, label_places
+from modrec.evaluation.boxes import Box, Rectangle, joined, label_places
+from modrec.evaluation.listing import Listing
 from modrec.frontend.waterfall import shades
 from modrec.gui.watch import NUM_ROWS, Sight
 from modrec.records.colours import colours_of
@@ -35,16 +36,18 @@ class _Overlay(pyqtgraph.GraphicsObject):
         self.drawn: list[tuple[Box, Rectangle]] = []  # in pixels
         self.labels: list[tuple[Box, Rectangle]] = []
         self.selected: int | None = None
-        self.unit_hz = 1.0
 
     def boundingRect(self) -> QRectF:
         return self.viewRect() or QRectF()
+
+    def _rank(self, box: Box) -> tuple[bool, bool, int]:
+        return box.result.track == self.selected, box.result is box.row.result, box.stop
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         to_pixels, metrics = painter.transform(), QFontMetrics(painter.font())
         frame = Rectangle(*to_pixels.mapRect(self.boundingRect()).getCoords())
         painter.setTransform(QTransform())
-        self.drawn, latest = [], dict[int, tuple[Box, Rectangle]]()
+        self.drawn = []
         for box, area in self.boxes:
             pixels = to_pixels.mapRect(area)
             spare = max(_LEAST_PIXELS - pixels.width(), 0) / 2
@@ -55,14 +58,16 @@ class _Overlay(pyqtgraph.GraphicsObject):
                     QColor(colours_of(result.label, result.family)[0]),
                     2 + 2 * (result.track == self.selected),
                 )
-                if result.track != self.selected and is_faint(result, self.boundingRect().width() * self.unit_hz):
+                if result.track != self.selected and box.is_faint:
                     colour.setAlpha(60)
                     painter.fillRect(QRectF(pixels.center().x(), own.top, 1, own.bottom - own.top), colour)
                     continue
                 painter.setPen(QPen(colour, width, Qt.DashLine if is_unknown else Qt.SolidLine))
                 painter.drawRect(_qt(own))
                 self.drawn.append((box, own))
-                latest.setdefault(result.track, (box, own))
+        # A row's one label is on the latest box of its selected track, or else of its strongest.
+        ranked = sorted(self.drawn, key=lambda pair: self._rank(pair[0]))
+        latest = {box.row: (box, place) for box, place in ranked}
         named = sorted(
             latest.values(),
             key=lambda pair: (pair[0].result.track != self.selected, pair[0].result.label != UNKNOWN, pair[1].left),
@@ -94,7 +99,7 @@ class WaterfallView(pyqtgraph.PlotWidget):
         self._levels: np.ndarray | None = None
         self.scene().sigMouseClicked.connect(self._clicked)
 
-    def show_sight(self, sight: Sight) -> None:
+    def show_sight(self, sight: Sight, listing: Listing) -> None:
         rate_hz = sight.tuning.sample_rate_hz
         rate, centre = rate_hz or 1, (sight.tuning.center_freq_hz or 0) if rate_hz else 0
         unit, prefix = unit_for(abs(centre) + rate / 2)
@@ -117,19 +122,17 @@ class WaterfallView(pyqtgraph.PlotWidget):
             np.clip((sight.rows - low) * (_WHITE / (high - low)), 0, _WHITE).astype(np.uint8), levels=(0, 255)
         )
         self._image.setRect(whole)
-        self.overlay.unit_hz = unit
         self.overlay.boxes = [
             (
                 box,
                 QRectF(
-                    (centre + box.result.freq_offset_hz - width / 2) / unit,
+                    (centre + box.centre_hz - box.width_hz / 2) / unit,
                     (sight.position - box.stop) / rate,
-                    width / unit,
+                    box.width_hz / unit,
                     (box.stop - box.start) / rate,
                 ),
             )
-            for box in joined(sight.results, 2 * sight.span / NUM_ROWS)
-            for width in [1.2 * box.result.bandwidth_hz]
+            for box in joined(sight.results, listing, 2 * sight.span / NUM_ROWS)
         ]
         self.overlay.update()
 

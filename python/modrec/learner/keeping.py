@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from modrec.frontend.wideband import samples_in_a_second
 from modrec.inference.hearing import Spot
 from modrec.learner.capture import About, Capture
 from modrec.learner.taking import MOST_READ, capture_of, spot_of
+from modrec.records.dominant import Dominant
 from modrec.records.result import Result
+from modrec.records.seconds import samples_in_a_second
 from modrec.records.tuning import Tuning
 
 RECENT_S = 12
@@ -21,12 +22,16 @@ _UNNAMED = About(label="unnamed")
 
 @dataclass
 class Signal:
-    """One track: its latest result, where it was heard, and captures of some of that, by their first sample."""
+    """One track: its dominant result, where it was heard, and captures of some of that, by their first sample."""
 
-    result: Result
+    dominant: Dominant
     tuning: Tuning
     spots: list[Spot] = field(default_factory=list)
     captures: dict[int, Capture] = field(default_factory=dict)
+
+    @property
+    def result(self) -> Result:
+        return self.dominant.result
 
     def is_like(self, other: "Signal") -> bool:
         own, theirs = self.spots[-1].band, other.spots[-1].band
@@ -56,8 +61,11 @@ class Keeper:
         self.forget_samples()
 
     def add_result(self, result: Result, tuning: Tuning) -> Signal:
-        signal = self.signals.pop(result.track, None) or Signal(result, tuning)
-        signal.result, signal.spots = result, [*signal.spots[-99:], spot_of(result, tuning.sample_rate_hz)]
+        if signal := self.signals.pop(result.track, None):
+            signal.dominant.add(result)
+        else:
+            signal = Signal(Dominant(result), tuning)
+        signal.spots = [*signal.spots[-99:], spot_of(result, tuning.sample_rate_hz)]
         self.signals[result.track] = signal
         if len(self.signals) > _MOST_SIGNALS:
             del self.signals[next(iter(self.signals))]

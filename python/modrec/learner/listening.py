@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from modrec.frontend.wideband import samples_in_a_second
 from modrec.inference.engine import Engine
 from modrec.inference.model import Model
 from modrec.learner.keeping import Keeper, Signal
@@ -14,6 +13,7 @@ from modrec.records.errors import ModrecError
 from modrec.records.labels import UNKNOWN
 from modrec.records.radio import Gap, Item
 from modrec.records.result import Result
+from modrec.records.seconds import samples_in_a_second
 from modrec.records.tuning import Tuning
 from modrec.records.units import parse_hertz
 

@@ -1,9 +1,9 @@
 """Steps a radio across ranges of frequency, and sums up each transmitter across the visits."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -13,6 +13,7 @@ from modrec.inference.engine import Engine
 from modrec.inference.model import Model
 from modrec.radios.radio import Radio, Range, nearest
 from modrec.radios.streams import feed
+from modrec.records.dominant import Dominant, energy_of
 from modrec.records.errors import ModrecError
 from modrec.records.radio import Item
 from modrec.records.result import Result
@@ -38,34 +39,24 @@ def parse_range(text: str) -> Range:
 
 @dataclass
 class Transmitter:
-    """Its figures are those of the result that held the most energy, under the label that held the most."""
+    """Its figures are those of its dominant result."""
 
     number: int
+    dominant: Dominant
     first_heard: str
     last_heard: str = ""
     seconds_on: float = 0
     counted_to: int = 0  # the sample up to which its time is in `seconds_on`
-    energies: Counter[str] = field(default_factory=Counter)
-    best: dict[str, tuple[float, Result]] = field(default_factory=dict)
 
     @property
     def result(self) -> Result:
-        return self.best[self.energies.most_common(1)[0][0]][1]
+        return self.dominant.result
 
     def gap_to(self, other: Result) -> float:
         """Return how far off another result is, where under 1 it is the same transmitter."""
         own = self.result
         reach = max(own.bandwidth_hz / 2, other.bandwidth_hz / 2, 1000)
         return abs((own.freq_hz or 0) - (other.freq_hz or 0)) / reach
-
-    def add(self, result: Result, rate_hz: float) -> None:
-        energy = result.sample_count * 10 ** (result.power_dbfs / 10)
-        self.energies[result.label] += energy  # type: ignore[assignment]
-        self.best[result.label] = max(
-            self.best.get(result.label, (0, result)), (energy, result), key=lambda pair: pair[0]
-        )
-        end = datetime.fromisoformat(result.time or "") + timedelta(seconds=result.sample_count / rate_hz)
-        self.last_heard = max(self.last_heard, end.strftime("%Y-%m-%dT%H:%M:%S.%fZ"))
 
 
 class Scan:
@@ -161,22 +152,24 @@ class Scan:
         self._watched_s[step] += watched_s
         results = [own for own in results if self._counts(step, own.freq_hz or 0) and self._is_wanted(own)]
         num_known = len(self._transmitters)
-        owners = {
-            id(own): self._owner(own)
-            for own in sorted(results, key=lambda own: -own.power_dbfs - 10 * math.log10(own.sample_count))
-        }
+        owners = {id(own): self._owner(own) for own in sorted(results, key=energy_of, reverse=True)}
         for result in sorted(results, key=lambda own: own.sample_start):
             owner = owners[id(result)]
             start = max(result.sample_start, owner.counted_to)
             owner.seconds_on += max(result.sample_stop - start, 0) / self._rate_hz
             owner.first_heard = min(owner.first_heard, result.time or "")
+            end = datetime.fromisoformat(result.time or "") + timedelta(seconds=result.sample_count / self._rate_hz)
+            owner.last_heard = max(owner.last_heard, end.strftime("%Y-%m-%dT%H:%M:%S.%fZ"))
             owner.counted_to = max(start, result.sample_stop)
         for transmitter in self._transmitters[num_known:]:
             self._on_found(self._row(transmitter))
 
     def _owner(self, result: Result) -> Transmitter:
         owner = min(self._transmitters, key=lambda own: own.gap_to(result), default=None)
-        if not owner or owner.gap_to(result) >= 1:
-            self._transmitters.append(owner := Transmitter(len(self._transmitters), result.time or ""))
-        owner.add(result, self._rate_hz)
+        if owner and owner.gap_to(result) < 1:
+            owner.dominant.add(result)
+        else:
+            self._transmitters.append(
+                owner := Transmitter(len(self._transmitters), Dominant(result), result.time or "")
+            )
         return owner
