@@ -11,16 +11,22 @@ from modrec.frontend.imager import ImagerSettings, to_images
 from modrec.io import sigmf
 from modrec.io.opening import open_recording
 from modrec.io.recording import Annotation, Recording
+from modrec.io.truths import is_our_guess
 from modrec.records.errors import ModrecError
 from modrec.records.forms import Form
 from modrec.signals.shaping import phasor, raised_cosine
 
 
-def annotated_recordings(folder: Path) -> Iterator[Recording]:
+def sigmf_paths(folder: Path) -> list[Path]:
+    """Return the recordings at any depth, without the `._` files that macOS leaves beside them."""
     paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in (sigmf.META, sigmf.ARCHIVE))
-    if not paths:
+    if not (paths := [path for path in paths if not path.name.startswith("._")]):
         raise ModrecError(f"the folder holds no {sigmf.META} or {sigmf.ARCHIVE} file")
-    for path in paths:
+    return paths
+
+
+def annotated_recordings(folder: Path) -> Iterator[Recording]:
+    for path in sigmf_paths(folder):
         try:
             yield open_recording(path)
         except ModrecError as error:
@@ -41,12 +47,28 @@ def _frames(recording: Recording, annotation: Annotation, length: int, first: in
     return fft.ifft(spectrum)[before : before + count].astype(np.complex64).reshape(-1, length)
 
 
+def _makes_frames(annotation: Annotation, form: Form) -> bool:
+    return bool(annotation.label) and annotation.sample_count >= form.size
+
+
+def guessed_frames(folder: Path, form: Form) -> np.ndarray:
+    """Tell, for each frame of `read_annotated`, whether its label is only a model's answer."""
+    spans = [
+        (is_our_guess(item), annotation.sample_count // form.size)
+        for recording in annotated_recordings(folder)
+        if isinstance(recording, sigmf.SigmfRecording)
+        for annotation, item in zip(recording.annotations, recording.annotation_items, strict=True)
+        if _makes_frames(annotation, form)
+    ]
+    return np.repeat([is_guess for is_guess, _ in spans], [count for _, count in spans])
+
+
 def read_annotated(folder: Path, form: Form, carrier: float) -> FrameSet:
     spans = [
         (number, recording, annotation)
         for number, recording in enumerate(annotated_recordings(folder))
         for annotation in recording.annotations
-        if annotation.label and annotation.sample_count >= form.size
+        if _makes_frames(annotation, form)
     ]
     if not spans:
         raise ModrecError(f"no annotation has a core:label and {form.size} samples or more")

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from modrec.datasets.annotated import guessed_frames
 from modrec.datasets.frameset import FrameSet
 from modrec.datasets.generation import DatasetRecipe, write_dataset
 from modrec.datasets.opening import open_dataset
+from modrec.datasets.scenes import makes_scenes
 from modrec.datasets.splits import split
 from modrec.evaluation.predictions import Predictions
 from modrec.inference.model import Model
@@ -30,6 +32,8 @@ def unseen_data(model: Model, path: Path) -> Iterator[tuple[FrameSet, str]]:
     if model.form == STREAM:
         raise ModrecError(f"model {model.version} needs {STREAM}, but a dataset holds frames or images")
     if path.suffix.lower() == ".toml":
+        if makes_scenes(path):
+            raise ModrecError(f"model {model.version} needs {model.form}, but {path} makes scenes for a wideband model")
         recipe = DatasetRecipe.load(path)
         model.bundle.require(recipe.form, f"{path} makes")
         with tempfile.TemporaryDirectory() as folder:
@@ -38,11 +42,11 @@ def unseen_data(model: Model, path: Path) -> Iterator[tuple[FrameSet, str]]:
         return
     data = open_dataset(path, model.form, manifest.carrier)
     model.bundle.require(data.form, f"{path} holds")
-    if (seed := manifest.datasets.get(data.fingerprint())) is None:
-        yield data, f"the {len(data):,} {data.form} of {path.name}"
-    else:
-        test = split(data, seed).test
-        yield test, f"the {len(test):,} {data.form} of {path.name} that training held out"
+    seed = manifest.datasets.get(data.fingerprint())
+    data = data if seed is None else split(data, seed).test
+    if path.is_dir() and not len(data := data[~guessed_frames(path, model.form)[data.rows]]):
+        raise ModrecError(f"{path}: annotations of `classify --annotate` count only once a person has edited them")
+    yield data, f"the {len(data):,} {data.form} of {path.name}{'' if seed is None else ' that training held out'}"
 
 
 def expected_answers(labels: list[str], known: list[str]) -> list[str]:

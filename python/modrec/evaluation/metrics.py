@@ -49,7 +49,13 @@ def _confusion(truth: _Groups, said: _Groups, which: np.ndarray | slice = slice(
     return {"truth": truth.names, "answer": said.names, "counts": counts.tolist()}
 
 
-def _calibration(confidence: np.ndarray, right: np.ndarray) -> dict[str, Any]:
+def confusion_of(truth: list[str], said: list[str]) -> dict[str, Any]:
+    """Return the counts of each truth against each answer. Answers that are also truths come first, in their order."""
+    rows = _Groups(np.array(truth, object))
+    return _confusion(rows, _Groups(np.array(said, object), tuple(name for name in rows.names if name in said)))
+
+
+def calibration(confidence: np.ndarray, right: np.ndarray) -> dict[str, Any]:
     bins = np.minimum((confidence * 15).astype(int), 14)
     return {
         "error": round(expected_calibration_error(confidence, right), 5) if len(right) else None,
@@ -101,5 +107,5 @@ def metrics(predictions: Predictions) -> dict[str, Any]:
         "by_family": {name: rate(family_right[own]) for name, own in by_family},
         "against": against,
         "confusion": confusion,
-        "calibration": _calibration(predictions.confidence[is_named], right[is_named]),
+        "calibration": calibration(predictions.confidence[is_named], right[is_named]),
     }

@@ -47,7 +47,7 @@ def _against(key: str, curves: Mapping[str, Any]) -> Section:
     return Section(f"Against {_AXES[key].split(',')[0]}", plots=plots)
 
 
-def _calibration(calibration: Mapping[str, Any]) -> Section:
+def calibration_section(calibration: Mapping[str, Any]) -> Section:
     if calibration["error"] is None:
         return Section("Calibration", "Every answer was unknown.")
     lines = {
@@ -74,7 +74,7 @@ def write_report(
             tables=[rate_table("Mode", numbers["by_mode"]), rate_table("Family", numbers["by_family"])],
         ),
         Section("Confusion", plots=[confusion_plot(matrix, name) for name, matrix in numbers["confusion"].items()]),
-        _calibration(numbers["calibration"]),
+        calibration_section(numbers["calibration"]),
     ]
     frames = {key: getattr(predictions, key).tolist() for key in ("truth", "label", "family")}
     for key, values in {"confidence": predictions.confidence.astype(float).round(4), **predictions.conditions}.items():

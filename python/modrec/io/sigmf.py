@@ -5,6 +5,7 @@ import logging
 import tarfile
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -21,6 +22,14 @@ log = logging.getLogger(__name__)
 
 META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
 MOST_METADATA_BYTES = 1 << 27
+
+
+@dataclass(frozen=True)
+class SigmfRecording(Recording):
+    """`annotation_items` holds the JSON of each of `annotations`, and `extensions` the names that are declared."""
+
+    annotation_items: tuple[dict[str, Any], ...] = ()
+    extensions: tuple[str, ...] = ()
 
 
 class _Fields(BaseModel):
@@ -44,6 +53,7 @@ class _Global(_Core):
     dataset: str | None = None
     trailing_bytes: NonNegativeInt = 0
     offset: NonNegativeInt = 0
+    extensions: Any = None
 
     @property
     def sample_format(self) -> SampleFormat:
@@ -196,8 +206,18 @@ def _recording(metadata: Metadata, data_path: Path, offset: int, size: int) -> R
         )
     pairs = zip(pairwise(captures), bounds[1:], strict=False)
     retunes = [*(bound for (one, other), bound in pairs if one.frequency != other.frequency), bounds[-1]]
-    annotations = (_annotation(item, origin, extents, bounds, retunes) for item in metadata.annotations)
-    return Recording(data_path, sample_format, extents, tuple(filter(None, annotations)))
+    kept = [
+        (found, item) for item in metadata.annotations if (found := _annotation(item, origin, extents, bounds, retunes))
+    ]
+    declared = about.extensions if isinstance(about.extensions, list) else []
+    return SigmfRecording(
+        data_path,
+        sample_format,
+        extents,
+        tuple(found for found, _ in kept),
+        annotation_items=tuple(item for _, item in kept),
+        extensions=tuple(str(entry.get("name")) for entry in declared if isinstance(entry, dict)),
+    )
 
 
 def _annotation(
