@@ -112,7 +112,6 @@ def test_a_transmission_that_would_collide_is_not_sent():
         assert [(truth.transmitter, truth.sample_start) for truth in sent(scene)] == [(0, 0), (1, 40_000)]
 
 
-@pytest.mark.xfail(strict=True, reason="AirScene.truths() does not look at the gain")
 def test_no_transmission_is_stated_where_the_samples_were_lost():
     train = station([(start, 1000) for start in range(0, SIZE - 1000, 2000)])
     lossy = [scene for scene in scenes(train, count=100) if (scene.reception.gain == 0).mean() > 0.04]
@@ -143,7 +142,6 @@ def test_the_stated_noise_density_is_that_of_the_samples(passband):
     assert abs(np.median(errors_db)) < 0.15 and np.mean(np.abs(errors_db) < 0.5) >= 0.8
 
 
-@pytest.mark.xfail(strict=True, reason="Reception.density_at() puts the converter's noise through the gain")
 def test_the_converters_noise_does_not_follow_the_gain(monkeypatch):
     monkeypatch.setattr(receiver, "_gain", lambda _, samples: np.full(len(samples) // 64, 4, np.float32))
     errors_db = []

@@ -45,7 +45,10 @@ def test_a_dataset_holds_its_truth_and_what_made_it(tmp_path):
     assert np.array_equal(open_dataset(tmp_path / "b.h5").read(), data.read())
 
 
-@pytest.mark.parametrize("path", sorted((RECIPES / "datasets").glob("*.toml")), ids=lambda path: path.stem)
+FRAME_RECIPES = sorted(path for path in (RECIPES / "datasets").glob("*.toml") if path.stem != "air")
+
+
+@pytest.mark.parametrize("path", FRAME_RECIPES, ids=lambda path: path.stem)
 def test_the_shipped_recipes_generate(path, tmp_path):
     recipe = DatasetRecipe.load(path)
     recipe = recipe.changed(frames=1, parts=[part.changed(frames=1) for part in recipe.parts])

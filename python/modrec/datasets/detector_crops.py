@@ -56,7 +56,7 @@ def _places(rng: Generator, scene: AirScene, tiles: list[Tile]) -> Iterator[tupl
                 (own if 0.6 * RESOLVED_BINS < bins < 64 else others).append((tile, middle))
         if len(active := np.flatnonzero(active_chunks(tile))):
             others.append((tile, int(rng.choice(active)) * CHUNK))
-    for places, mean in ((own, _PER_LEVEL * (1 + len(own) / 16)), (others, 1.1)):
+    for places, mean in ((own, _PER_LEVEL * (1 + len(own) / 16)), (others, 1.9)):
         yield from (places[number] for number in rng.permutation(len(places))[: int(mean + rng.random())])
 
 

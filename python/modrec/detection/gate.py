@@ -1,11 +1,18 @@
-"""The gate: a constant false alarm rate test, which spares the network the parts of a tile that hold only noise."""
+"""The gate spares the network what holds only noise, by a constant false alarm rate test, and what has not changed."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from modrec.detection.tiles import CHUNK, Tile
+from modrec.frontend.band import Band
+from modrec.networks.detector import STRIDE
 
 # The floor is a minimum, some 5 dB under the mean of noise. These lie just clear of what noise reaches over it.
 _CELL_DB, _MEAN_DB = 15.0, 7.0
+_RISE, _FALL = 2.0, 0.4  # the ratios of power that count as a change
+_MOST_SKIPPED = 48  # tiles, after which the network looks again anyway
+_LONGEST_RUN = 32  # chunks, for which the network's activations stay in the cache
 
 
 def active_chunks(tile: Tile) -> np.ndarray:
@@ -13,3 +20,52 @@ def active_chunks(tile: Tile) -> np.ndarray:
     floor = tile.spectra.floor.reshape(-1, CHUNK).mean(1)
     cells, means = tile.chunk_peaks.max(0), tile.spectra.mean.reshape(-1, CHUNK).max(1)
     return (cells > 10 ** (_CELL_DB / 10) * floor) | (means > 10 ** (_MEAN_DB / 10) * floor)
+
+
+def is_flat(tile: Tile) -> bool:
+    """Tell whether nearly all the power in a tile is that of its floor."""
+    return bool(tile.spectra.mean.sum() < 10 ** (_MEAN_DB / 10) * tile.spectra.floor.sum())
+
+
+def open_runs(tile: Tile, explained: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Yield the first bin and the end of each stretch in which the centre of an unexplained signal may lie."""
+    fresh = explained[tile.fresh.start - tile.first_row : tile.fresh.stop - tile.first_row]
+    active = active_chunks(tile) & ~fresh.all(0).reshape(-1, CHUNK // STRIDE).all(1)
+    around = np.concatenate([active[-1:], active, active[:1]])  # the centre of FSK lies between its tones
+    edges = np.flatnonzero(np.diff(active | around[:-2] | around[2:], prepend=False, append=False)).tolist()
+    for first, stop in zip(edges[::2], edges[1::2], strict=True):
+        for own in range(first, stop, _LONGEST_RUN):
+            yield own * CHUNK, min(own + _LONGEST_RUN, stop) * CHUNK
+
+
+class ChangeGate:
+    """Holds the peaks of one spectrogram's tiles for as long as no signal starts or ends in them.
+
+    The longer that has lasted, the more tiles in a row it may pass over.
+    """
+
+    def __init__(self) -> None:
+        self._peaks = self._means = self._least = np.empty(0)
+        self._num_steady = self._num_skipped = 0
+
+    def is_unchanged(self, tile: Tile, lasting: Sequence[Band]) -> bool:
+        """Tell whether nothing has risen in a tile, and none of the `lasting` signals has fallen."""
+        if self._num_skipped >= min(self._num_steady - 1, _MOST_SKIPPED):
+            return False
+        spectra = tile.spectra
+        if (tile.power.max(0) > self._peaks).any() or (spectra.mean > self._means).any():
+            return False
+        for bins in (band.bins(tile.size) for band in lasting):
+            if spectra.least[bins].sum() < max(_FALL * self._least[bins].sum(), 3 * spectra.floor[bins].sum()):
+                return False
+        self._num_skipped += 1
+        return True
+
+    def searched(self, tile: Tile, is_steady: bool) -> None:
+        spectra = tile.spectra
+        peaks = np.maximum(_RISE * tile.power.max(0), 10 ** (_CELL_DB / 10) * spectra.floor)
+        means = np.maximum(np.sqrt(_RISE) * spectra.mean, 10 ** (_MEAN_DB / 10) * spectra.floor)
+        if self._num_steady:
+            peaks, means = np.maximum(peaks, self._peaks), np.maximum(means, self._means)
+        self._peaks, self._means, self._least = peaks, means, spectra.least
+        self._num_steady, self._num_skipped = (self._num_steady + self._num_skipped + 1) * is_steady, 0

@@ -29,6 +29,16 @@ class Spectra:
     floor: np.ndarray
 
 
+def _without_peaks(spectrum: np.ndarray) -> np.ndarray:
+    """Smooth over three bins, and open in the morphological sense."""
+    around = np.concatenate([spectrum[-1:], spectrum, spectrum[:1]])
+    smooth = (around[:-2] + spectrum + around[2:]) / np.float32(3)
+    if len(smooth) <= _WIDEST_PEAK:
+        return np.full_like(smooth, smooth.min())
+    eroded = ndimage.minimum_filter1d(smooth, _WIDEST_PEAK, mode="wrap")
+    return ndimage.maximum_filter1d(eroded, _WIDEST_PEAK, mode="wrap")
+
+
 class NoiseFloor:
     def __init__(self) -> None:
         self._latest: Spectra | None = None
@@ -37,16 +47,14 @@ class NoiseFloor:
     def update(self, rows: np.ndarray, num_new: int) -> Spectra:
         """Take the latest rows, of which the last `num_new` were not given before. Leave out rows of zeros."""
         size = min(_GROUP, len(rows))
-        groups = rows[len(rows) % size :].reshape(-1, size, rows.shape[1]).mean(1)
-        running_mean = mean = groups.mean(0)
+        groups = rows[len(rows) % size :].reshape(-1, size, rows.shape[1]).sum(1) / np.float32(size)
+        running_mean = mean = groups.sum(0) / np.float32(len(groups))
         running_least = least = groups.min(0)
         self._num_rows = min(self._num_rows + num_new, _MEMORY)
         if before := self._latest:
             running_mean = before.running_mean + (mean - before.running_mean) * np.float32(num_new / self._num_rows)
             running_least = np.minimum(least, before.running_least * np.float32(10 ** (_RISE_DB * num_new / 10)))
-        smooth = (np.roll(running_least, 1) + running_least + np.roll(running_least, -1)) / 3
-        floor = ndimage.minimum_filter1d(smooth, _WIDEST_PEAK, mode="wrap")
-        floor = ndimage.maximum_filter1d(floor, _WIDEST_PEAK, mode="wrap")
+        floor = _without_peaks(running_least)
         floor = np.maximum(floor, np.float32(running_mean.max() / _DYNAMIC_RANGE + 1e-37))
         self._latest = Spectra(mean, least, running_mean, running_least, floor)
         return self._latest

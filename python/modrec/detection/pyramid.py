@@ -29,15 +29,14 @@ class Pyramid:
     """Takes blocks of at most `block` samples. Its tiles do not depend on how long they are."""
 
     def __init__(self, samples_per_second: float, block: int, device: torch.device) -> None:
-        sizes = [size for size in SIZES if samples_per_second / size >= _NARROWEST_BIN_HZ] or SIZES[:1]
-        self._levels = [_Level(size, samples_per_second, block) for size in sizes]
-        self._samples = torch.zeros(sizes[-1] // 2, dtype=torch.complex64, device=device)
+        self.sizes = [size for size in SIZES if samples_per_second / size >= _NARROWEST_BIN_HZ] or [SIZES[0]]
+        self._levels = [_Level(size, samples_per_second, block) for size in self.sizes]
+        self._samples = torch.zeros(self.sizes[-1] // 2, dtype=torch.complex64, device=device)
         self.position = 0
 
     def decided(self, size: int) -> int:
         """Return the sample up to which the spectrogram of this size has been given out."""
-        level = self._levels[SIZES.index(size)]
-        return level.decided * level.stft.row_length
+        return next((level.decided * level.stft.row_length for level in self._levels if level.stft.size == size), 0)
 
     def push(self, samples: torch.Tensor, last: bool = False) -> Iterator[Tile]:
         """Yield the tiles that the samples complete, those of the widest signals first."""

@@ -59,6 +59,10 @@ class Tile:
         return peaks
 
     @cached_property
+    def row_powers(self) -> np.ndarray:
+        return self.power.sum(1) / np.float32(self.size)
+
+    @cached_property
     def _nearby(self) -> np.ndarray:
         return ndimage.maximum_filter1d(self.chunk_peaks, _NEARBY_CHUNKS, mode="wrap")
 
@@ -69,7 +73,7 @@ class Tile:
     @cached_property
     def _row_features(self) -> np.ndarray:
         """Each row's peak, its power, and its crest factor, which shows clipping; and whether it holds samples."""
-        total, is_live = self.power.mean(1) + np.float32(1e-37), self.peaks > 0
+        total, is_live = self.row_powers + np.float32(1e-37), self.peaks > 0
         levels = [self.chunk_peaks.max(1) / self._reference, total / self._reference, total / total[is_live].min()]
         return np.stack([*_decibels(np.stack(levels)), 4 * _decibels(self.peaks**2 / total) + 20, 20 * is_live])
 

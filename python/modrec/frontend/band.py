@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import TypeVar
 
 import numpy as np
 
 
-def wrap(freq: float) -> float:
+Freq = TypeVar("Freq", float, np.ndarray)
+
+
+def wrap(freq: Freq) -> Freq:
     """Return the same frequency between -0.5 and 0.5."""
     return (freq + 0.5) % 1 - 0.5
 

@@ -1,17 +1,21 @@
-"""Isolates a sighting and measures its centre, bandwidth, power and edges."""
+"""Isolates a detection and measures its centre, bandwidth, power and edges."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft, ndimage
 
+from modrec.detection.detection import Detection
 from modrec.frontend.band import Band, power_span, wrap
 from modrec.frontend.history import Baseband, History
-from modrec.frontend.sightings import Sighting
 
-EXCERPT = 14000  # the most that is measured of one sighting, in units of one over its width
+EXCERPT = 14000  # the most that is measured of one detection, in units of one over its width
 _CONTEXT = 3300  # a continued signal is measured over at least this much, in the same units
-_GLANCE = 1600  # and a settled one over this much
+MIN_SNR_DB, MIN_ENERGY_DB = 0.0, 21.0  # energy is over the noise density; with less, no mode can be told
+MIN_SAMPLES = 128  # anything shorter is a click
+_MOST_SLACK = 6  # of a box's width over its signal's. The long sidelobes of hard keying take up to five
+_MOST_ZOOMS = 4
+_MOST_FLOOR_ERROR_DB = 1.5  # of the detector's estimate
 _NUM_PROBES = 5
 _NUM_GROUPS = 256
 
@@ -44,43 +48,38 @@ class Measurement:
         return float(10 * np.log10(self.power / (self.floor * band.width)))
 
 
-def measure(history: History, sighting: Sighting, is_settled: bool) -> Measurement:
-    band, widened = sighting.band.within(sighting.room), False
-    for _ in range(4):
-        first, last = _choose_excerpt(history, sighting, band, is_settled)
-        passband = Band(band.centre, min(max(2 * band.width, 200 / (last - first)), 1)).within(sighting.room)
-        excerpt = _notched(history.isolate(passband, first, last), sighting.notches)
-        start, stop = sighting.start, sighting.stop
-        if (first, last) == (start, stop) and (sighting.opens or sighting.closes):
-            excerpt, start, stop = _trimmed(excerpt, sighting, band)
-        occupied, sidebands, modulation, line, power, floor = _spectral_figures(
-            excerpt, passband, band, sighting.floor, sighting.has_sidebands
-        )
-        # The detector's bins may be much wider than the signal: look again, closer and for longer.
-        if modulation.width < band.width / 3.5 and passband.width > 300 / (last - first) and not widened:
-            band = modulation.scaled(1.3)
-        elif (
-            sidebands.width > max(1.25 * band.width, 0.62 * passband.width)
-            and passband.width > 1.5 * band.width
-            and sidebands.width < 0.94 * passband.width
-        ):
-            band, widened = sidebands.scaled(1.2), True  # or it saw only the loudest part
-        else:
+def measure(history: History, detection: Detection) -> Measurement:
+    band = detection.band
+    for _ in range(_MOST_ZOOMS):
+        first, last = _choose_excerpt(history, detection, band)
+        passband = Band(band.centre, min(max(2 * band.width, 200 / (last - first)), 1)).within(detection.room)
+        excerpt, start, stop = history.isolate(passband, first, last), detection.start, detection.stop
+        if (first, last) == (start, stop) and (detection.opens or detection.closes):
+            excerpt, start, stop = _trimmed(excerpt, detection, band)
+        figures = _spectral_figures(excerpt, passband, band, detection)
+        # A line may be much narrower than the detector's bins: look again, closer and for longer.
+        modulation = figures[2]
+        if detection.is_resolved or modulation.width > band.width / 3.5 or passband.width < 300 / (last - first):
             break
+        band = modulation.scaled(1.3)
+    occupied, sidebands, modulation, line, power, floor = figures
     return Measurement(start, stop, occupied, sidebands, modulation, line, passband, power, floor, excerpt)
 
 
-def _choose_excerpt(history: History, sighting: Sighting, band: Band, is_settled: bool) -> tuple[int, int]:
-    start, stop = sighting.clear or (
-        min(sighting.start, max(sighting.onset, sighting.stop - int(_CONTEXT / band.width))),
-        sighting.stop,
-    )
-    start = max(start, history.start)
-    length = int((_GLANCE if is_settled else EXCERPT) / band.width)
+def is_worth_naming(measured: Measurement, detection: Detection) -> bool:
+    """A box that is far too wide for what is in it is left to a finer spectrogram, which will draw a better one."""
+    length = measured.stop - detection.onset
+    energy_db = measured.snr_db(Band(0, 1 / length))
+    is_plain = measured.snr_db(measured.occupied) >= MIN_SNR_DB and energy_db >= MIN_ENERGY_DB and length >= MIN_SAMPLES
+    shown = max(measured.sidebands.width, measured.modulation.width, 48 / length)
+    return is_plain and (not detection.is_resolved or _MOST_SLACK * shown > detection.band.width)
+
+
+def _choose_excerpt(history: History, detection: Detection, band: Band) -> tuple[int, int]:
+    stop, length = detection.stop, int(EXCERPT / band.width)
+    start = max(min(detection.start, max(detection.onset, stop - int(_CONTEXT / band.width))), history.start)
     if stop - start <= length:
         return start, stop
-    if sighting.fills or is_settled:
-        return stop - length, stop
     # Prefer where the signal is strong and wide, not a pause.
     firsts = np.linspace(start, stop - length, min(_NUM_PROBES, 1 + (stop - start) // length)).astype(int)
     spreads = []
@@ -92,41 +91,31 @@ def _choose_excerpt(history: History, sighting: Sighting, band: Band, is_settled
     return first, first + length
 
 
-def _notched(excerpt: Baseband, notches: tuple[Band, ...]) -> Baseband:
-    if not notches:
-        return excerpt
-    spectrum = excerpt.spectrum.copy()
-    freq = excerpt.centre + fft.fftfreq(len(spectrum), 1 / excerpt.rate)
-    for notch in notches:
-        spectrum[np.abs((freq - notch.centre + 0.5) % 1 - 0.5) < notch.width / 2] = 0
-    return Baseband(fft.ifft(spectrum)[: len(excerpt.samples)], excerpt.centre, excerpt.rate)
-
-
-def _trimmed(excerpt: Baseband, sighting: Sighting, band: Band) -> tuple[Baseband, int, int]:
+def _trimmed(excerpt: Baseband, detection: Detection, band: Band) -> tuple[Baseband, int, int]:
     """Cut the silence that the detector's coarse rows left at a burst's ends."""
     count = len(excerpt.samples)
-    wide = Band(band.centre, min(max(band.width, 24 * excerpt.rate / count), excerpt.rate)).within(sighting.room)
+    wide = Band(band.centre, min(max(band.width, 24 * excerpt.rate / count), excerpt.rate)).within(detection.room)
     power = np.abs(excerpt.cut(wide, wide.centre, 1.5 * wide.width)) ** 2
     scale = len(excerpt.spectrum) / len(power)
     power = power[: max(int(count / scale), 2)]
-    noise, mean = sighting.floor * wide.width, float(power.mean())
+    noise, mean = detection.floor * wide.width, float(power.mean())
     smooth = ndimage.uniform_filter1d(power, 3 + int(min(60 * noise / max(mean - noise, 1e-38), 60)))
     on = np.flatnonzero(smooth > noise + max(0.2 * (mean - noise), min(2 * noise, 0.5 * (mean - noise))))
     if len(on) < 2:
-        return excerpt, sighting.start, sighting.stop
-    first = int(on[0] * scale) if sighting.opens else 0
-    last = min(int((on[-1] + 1) * scale), count) if sighting.closes else count
+        return excerpt, detection.start, detection.stop
+    first = int(on[0] * scale) if detection.opens else 0
+    last = min(int((on[-1] + 1) * scale), count) if detection.closes else count
     if last - first < 8:
-        return excerpt, sighting.start, sighting.stop
-    start, stop = sighting.start + int(first / excerpt.rate), sighting.stop - int((count - last) / excerpt.rate)
+        return excerpt, detection.start, detection.stop
+    start, stop = detection.start + int(first / excerpt.rate), detection.stop - int((count - last) / excerpt.rate)
     return Baseband(excerpt.samples[first:last], excerpt.centre, excerpt.rate), start, max(stop, start + 1)
 
 
 def _spectral_figures(
-    excerpt: Baseband, passband: Band, expected: Band, floor: float, has_sidebands: bool
+    excerpt: Baseband, passband: Band, expected: Band, detection: Detection
 ) -> tuple[Band, Band, Band, float | None, float, float]:
     """Return the three bands of a `Measurement`, the line, the power and the floor."""
-    count = len(excerpt.samples)
+    count, floor = len(excerpt.samples), detection.floor
     # Short ramps keep a strong carrier's leakage off its faint sidebands.
     window = np.clip(np.minimum(np.arange(1, count + 1), np.arange(count, 0, -1)) / (count / 16), 0, 1)
     window = (window * window * (3 - 2 * window)).astype(np.float32)
@@ -176,7 +165,7 @@ def _spectral_figures(
             sidebands = holding(rest)
             # Sharp keying has such long tails that 95% would leave the network a few pulses to look at.
             modulation = holding(rest, 0.8).scaled(1.3).hull(Band(centre, 4 * width_each))
-        elif has_sidebands:  # too faint to measure, but the detector saw them
+        elif detection.is_resolved:  # too faint to measure, but the detector saw them
             sidebands = modulation = Band(centre, expected.width)
     return occupied, sidebands, modulation, centre, power, floor
 
@@ -190,10 +179,8 @@ def _is_keyed(bins: np.ndarray) -> bool:
 
 
 def _floor_beside(groups: np.ndarray, each: int, floor: float) -> float:
-    """Correct the detector's floor by the free space on both sides, unless that holds the signal's own skirts."""
+    """Refine the detector's floor by the space on both sides, unless that holds skirts or a filter's stopband."""
     count = len(groups) // 6
     beside = (np.median(groups[:count]) + np.median(groups[-count:])) / 2 / (1 - 1 / (3.3 * each))
-    if abs(np.log(beside / floor + 1e-30)) < 2.5 / np.sqrt(count * each):
-        return floor
-    skirts = beside > 4 * floor or (beside > floor and np.quantile(groups, 0.8) > 40 * beside)
-    return floor if skirts else max(float(beside), floor / 30)
+    error_db = abs(10 * np.log10(beside / floor + 1e-30))
+    return float(beside) if 10 / np.sqrt(count * each) < error_db < _MOST_FLOOR_ERROR_DB else floor

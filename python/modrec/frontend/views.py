@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 from scipy import fft, ndimage
 
+from modrec.detection.detection import Detection
 from modrec.frontend.band import Band
 from modrec.frontend.clock import Clock, edge_power, find_clock, frequency_jumps, smoothed
 from modrec.frontend.measurement import Measurement
-from modrec.frontend.sightings import Sighting
 from modrec.signals.shaping import raised_cosine
 
 VERSION = 1  # a bundle names the version of the views that it was trained on
@@ -36,7 +36,7 @@ class Views:
     time_bandwidth: float
 
 
-def make_views(measurement: Measurement, sighting: Sighting) -> Views:
+def make_views(measurement: Measurement, detection: Detection) -> Views:
     excerpt = measurement.excerpt
     duration = len(excerpt.samples) / excerpt.rate
     band = Band(measurement.modulation.centre, min(max(measurement.modulation.width, MIN_TIME_BANDWIDTH / duration), 1))
@@ -80,9 +80,9 @@ def make_views(measurement: Measurement, sighting: Sighting) -> Views:
         np.clip(measurement.snr_db(band), -10, 40) / 20,
         np.log(len(x) / OVERSAMPLING / 500) / 2,
         np.log(measurement.occupied.width / band.width) / 3,
-        sighting.opens and sighting.closes,
-        sighting.fills,
-        sighting.has_sidebands,
+        detection.opens and detection.closes,
+        detection.fills,
+        detection.is_resolved and measurement.line is not None,
         np.log1p(linear.evidence) / 4,
         np.log1p(keyed.evidence) / 4,
         min(measurement.passband.width / band.width, 1.5) - 1,

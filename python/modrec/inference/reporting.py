@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from modrec.frontend.wideband import samples_in_a_second
+from modrec.records.seconds import samples_in_a_second
 from modrec.inference.framing import FrameVerdicts
 from modrec.inference.tracks import Verdict
 from modrec.records.result import Result

@@ -14,7 +14,7 @@ import torch
 
 from modrec.frontend.inputs import input_shapes
 from modrec.models.bundle import Bundle
-from modrec.models.export import onnx_session
+from modrec.networks.sessions import onnx_session
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM
 

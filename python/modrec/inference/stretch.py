@@ -1,24 +1,21 @@
-"""One unbroken run of samples at one tuning, from the front end to verdicts."""
+"""One unbroken run of samples at one tuning, from the search to verdicts."""
 
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import torch
 
+from modrec.detection.search import Search
+from modrec.dsp.intake import Intake
 from modrec.frontend.analytic import Analytic
 from modrec.frontend.cancelling import checkpoint, until
-from modrec.frontend.intake import HISTORY_HOPS
 from modrec.frontend.threads import one_thread
-from modrec.frontend.wideband import WidebandFrontEnd
-from modrec.frontend.window import Window
 from modrec.inference.model import Model
 from modrec.inference.observations import Observer
 from modrec.inference.routing import Route, Router
 from modrec.inference.tracks import Tracks, Verdict
-
-_THREADED_HOP = 1 << 19  # from this hop on, one window is judged on a second thread while the next is transformed
 
 
 class Stretch:
@@ -40,51 +37,39 @@ class Stretch:
         self._cancelled, self.num_searched = cancelled or threading.Event(), 0
         self._model, self._router = model, route and Router(route)
         self._analytic = Analytic() if real else None
-        self._front_end = WidebandFrontEnd(samples_per_second, model.device)
-        self._observer = Observer(samples_per_second, keeps_details)
-        self._tracks = Tracks(model.loaded, samples_per_second, numbers)
-        self._pool = ThreadPoolExecutor(1, "modrec-judge")
-        self._judging: Future[list[Verdict]] | None = None
+        self._intake = Intake(samples_per_second, model.device)
+        self._search = Search(model.loaded.detector[0], samples_per_second, self._intake, model.device)
+        self._observer = Observer(model.loaded, self._intake.channelizer, samples_per_second, keeps_details)
+        self._tracks, self._position = Tracks(model.loaded, samples_per_second, numbers), 0
 
     def reserve(self) -> None:
-        self._front_end.intake.reserve()
+        self._intake.channelizer.reserve()
 
     def push(self, samples: np.ndarray) -> list[Verdict]:
-        verdicts = self._take(self._front_end.intake.push(self._analytic.push(samples) if self._analytic else samples))
-        return verdicts + self._collect() if self._judging and self._judging.done() else verdicts
+        return self._push(self._analytic.push(samples) if self._analytic else samples)
 
     def finish(self) -> list[Verdict]:
-        intake = self._front_end.intake
-        with self._pool:
-            verdicts = self._take(intake.push(self._analytic.finish())) if self._analytic else []
-            return verdicts + self._take(intake.finish()) + self._collect()
+        verdicts = self._push(self._analytic.finish()) if self._analytic else []
+        with one_thread():
+            return verdicts + [verdict for block, last in self._intake.finish() for verdict in self._take(block, last)]
 
-    def _take(self, windows: Iterator[Window]) -> list[Verdict]:
-        verdicts = []
-        for window in windows:
-            verdicts += self._collect()
-            if self._front_end.intake.hop < _THREADED_HOP:
-                verdicts += self._judge(window)
-            else:
-                self._judging = self._pool.submit(self._judge, window)
-        return verdicts
+    def _push(self, samples: np.ndarray) -> list[Verdict]:
+        with one_thread():
+            return [verdict for block in self._intake.push(samples) for verdict in self._take(block, False)]
 
-    def _collect(self) -> list[Verdict]:
-        judging, self._judging = self._judging, None
-        return judging.result() if judging else []
-
-    @one_thread()
-    def _judge(self, window: Window) -> list[Verdict]:
-        model, observations = self._model.loaded, []
+    def _take(self, block: torch.Tensor, last: bool) -> list[Verdict]:
+        model = self._observer.model = self._model.loaded
+        self._position += len(block)
+        now, channelizer = self._position, self._intake.channelizer
         with until(self._cancelled):
             checkpoint()
-            candidates = self._front_end.candidates(window)
-            observations = self._observer.observe(candidates, self._front_end.strands.open_numbers, model)
-            self.num_searched = window.stop
-        verdicts = self._tracks.swap(model) + self._tracks.update(observations, window.stop, window.last)
+            self._search.push(block, self._observer.judge, last)
+            self.num_searched = now
+        observations, self._observer.observations = self._observer.observations, []
+        verdicts = self._tracks.swap(model) + self._tracks.update(observations, now, last)
         if not self._router:
             return verdicts
-        verdicts = [replace(own, piece=self._router.piece(own, window.history, window.stop)) for own in verdicts]
-        next_start = window.stop - (HISTORY_HOPS - 1) * self._front_end.intake.hop  # of the next window's history
-        self._router.rescue(self._tracks.held(), window.history, window.stop, next_start)
+        verdicts = [replace(own, piece=self._router.piece(own, channelizer, now)) for own in verdicts]
+        next_start = now + 2 * self._intake.block - self._intake.held  # of the channelizer, after the next block
+        self._router.rescue(self._tracks.held(), channelizer, now, next_start)
         return verdicts

@@ -1,12 +1,10 @@
-"""Gives each transmitter a track, and decides its label over everything heard of it."""
+"""The tracker: gives each transmitter a track, and decides its label over everything heard of it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from modrec.frontend.band import Band
+from modrec.frontend.band import Band, wrap
 from modrec.inference.decisions import Decision
 from modrec.inference.model import Loaded
 from modrec.inference.observations import Observation
@@ -16,9 +14,14 @@ if TYPE_CHECKING:
     from modrec.inference.routing import Piece
 
 _HOLD_S = 3.0  # how long the first results of a possible voice signal wait, since it may have begun in a pause
-_PAUSE_S = 10.0  # the longest pause in speech
 _MEMORY_S = 600.0  # how long a silent transmitter keeps its track
 _MAX_TRACKS = 1024
+_FULL_WEIGHT = 3300  # the duration times bandwidth that the classifier sees at most
+_KEEP, _KEEP_FOR_VOICE = 0.7, 0.95  # of the votes so far, at each observation of full weight
+_LIKE_WIDTHS = 3.0  # the ratio within which two bands may be one transmitter's
+_LIKE_POWERS = 10.0  # and that of a pause's carrier to the speech around it
+_LEAST_AGREEMENT = 0.03  # the probability of one family, under which two sure observations are of two transmitters
+_SURE_WEIGHT = 300
 
 
 @dataclass(frozen=True)
@@ -33,25 +36,55 @@ class Verdict:
 
 @dataclass(eq=False)
 class _Track:
+    """Observations vote for their label, by how much signal they show. A bare carrier shows next to none."""
+
     number: int
     born: int
     last: Observation
-    decision: Decision
+    typical: Observation  # the latest that had the track's label
     band: Band
-    voiced: Observation | None = None  # the last in which the speaker was heard
-    total: np.ndarray | float = 0.0
-    weight: float = 0.0
+    votes: dict[str, float] = field(default_factory=dict)
+    decisions: dict[str, Decision] = field(default_factory=dict)  # for each label, the mean of those that gave it
     held: list[Observation] = field(default_factory=list)
     reported_to: int = 0
 
     @property
-    def is_voice(self) -> bool:
-        return self.decision.label in VOICE_MODES
+    def decision(self) -> Decision:
+        return self.decisions[max(self.votes, key=self.votes.__getitem__)] if self.votes else self.typical.decision
 
-    def is_pause(self, new: Observation) -> bool:
-        """Tell whether `new` is only this voice signal's carrier, which FM also seems to key on and off."""
-        is_line = new.sidebands.width < 0.01 * self.band.width and not new.is_keyed_burst
-        return self.is_voice and (new.decision.label == "CW" or is_line)
+    @property
+    def weight(self) -> float:
+        return sum(self.votes.values())
+
+    def add(self, new: Observation) -> None:
+        label, weight = new.decision.label, _weight(new)
+        keep = (_KEEP_FOR_VOICE if self.decision.label in VOICE_MODES else _KEEP) ** (weight / _FULL_WEIGHT) * 0.98
+        self.votes = {own: keep * vote for own, vote in self.votes.items()}
+        self.votes[label] = self.votes.get(label, 0) + weight
+        self.decisions[label] = _mixed(self.decisions.get(label, new.decision), new.decision, weight / self.votes[label])
+        if label == self.decision.label:
+            share = weight / self.votes[label]
+            centre = self.band.centre + share * wrap(new.sidebands.centre - self.band.centre)
+            self.band = Band(wrap(centre), self.band.width + share * (new.sidebands.width - self.band.width))
+            self.typical = new
+        self.last = max(new, self.last, key=lambda own: own.stop)
+        self.held.append(new)
+
+
+def _weight(seen: Observation) -> float:
+    """`unknown` counts for less, since one odd moment does not make a known transmitter a stranger."""
+    shown = 1 if seen.decision.family == "tone" else min(seen.time_bandwidth, _FULL_WEIGHT)
+    return shown * seen.decision.family_confidence * (0.5 if seen.decision.label == UNKNOWN else 1) + 1e-3
+
+
+def _mixed(old: Decision, new: Decision, share: float) -> Decision:
+    if old.family != new.family:
+        return new if share > 0.5 else old
+    return replace(
+        new,
+        confidence=old.confidence + share * (new.confidence - old.confidence),
+        family_confidence=old.family_confidence + share * (new.family_confidence - old.family_confidence),
+    )
 
 
 class Tracks:
@@ -67,19 +100,26 @@ class Tracks:
             return []
         verdicts = [verdict for track in self._tracks for verdict in self._release(track)]
         for track in self._tracks:
-            track.total, track.weight = 0.0, 0.0
+            track.votes, track.decisions = {}, {}
         self._model = model
         return verdicts
 
     def update(self, observations: list[Observation], now: int, last: bool) -> list[Verdict]:
-        """Take a hop's observations, strongest first, and return the verdicts that are ready."""
-        for observation in observations:
-            self._add(observation)
+        """Take a block's observations, and return the verdicts that are ready."""
+        for new in observations:
+            affinity, track = max(
+                ((self._affinity(track, new), track) for track in self._tracks),
+                key=lambda pair: pair[0],
+                default=(0, None),
+            )
+            if not (affinity and track):
+                self._tracks.append(track := _Track(next(self._numbers), new.start, new, new, new.sidebands))
+            track.add(new)
         verdicts = []
-        for track in self._tracks:
+        for track in (track for track in self._tracks if track.held):
             decision = track.decision
             undecided = decision.family in ("am", "fm") or (decision.label in (UNKNOWN, "CW") and track.last.lasting)
-            if track.held and (last or not undecided or now - track.born >= _HOLD_S * self._second):
+            if last or not undecided or now - track.born >= _HOLD_S * self._second:
                 verdicts += self._release(track)
         alive = [track for track in self._tracks if track.held or now - track.last.stop < _MEMORY_S * self._second]
         if len(alive) > _MAX_TRACKS:
@@ -91,65 +131,27 @@ class Tracks:
         """Return the verdicts that are still held back, as they stand now."""
         return [verdict for track in self._tracks for verdict in self._verdicts(track)]
 
-    def _add(self, new: Observation) -> None:
-        track = max(self._tracks, key=lambda track: self._affinity(track, new), default=None)
-        if track is None or not self._affinity(track, new):
-            track = _Track(next(self._numbers), new.start, new, new.decision, new.sidebands)
-            self._tracks.append(track)
-        speaks = new.decision.label in VOICE_MODES
-        if speaks and track.decision.label in ("CW", UNKNOWN):
-            track.total, track.weight = 0.0, 0.0
-        if not track.is_pause(new) or not track.weight:
-            keep, weight = (0.98 if track.is_voice else 0.8), min(new.time_bandwidth, 3300)
-            track.total, track.weight = keep * track.total + weight * new.embedding, keep * track.weight + weight
-            track.decision = self._model.decider.decide(np.asarray(track.total) / track.weight)
-        if speaks:
-            track.voiced = new
-        if not track.is_voice:
-            track.band = new.sidebands
-        elif speaks and track.band.width < 3 * new.sidebands.width:
-            track.band = track.band.hull(new.sidebands)
-        if new.stop >= track.last.stop:
-            track.last = new
-        track.held.append(new)
-
     def _affinity(self, track: _Track, new: Observation) -> float:
         """Return how likely `new` is the track's transmitter; 0 where it cannot be."""
-        wider = max(track.band.width, new.sidebands.width)
-        if track.band.gap(new.sidebands) > 0.3 * wider and track.last.strand != new.strand:
+        if new.transmission == track.last.transmission:
+            return 3.0
+        narrow, wide = sorted((track.band.width, new.sidebands.width))
+        if min(track.band.distance(new.sidebands), track.last.sidebands.distance(new.sidebands)) > 0.6 * wide:
             return 0.0
-        own, held = new.decision, track.decision
-        likeness = max(track.band.likeness(new.sidebands), track.last.occupied.likeness(new.occupied))
-        continues = track.last.strand == new.strand
-        centred = track.band.distance(new.sidebands) < 0.35 * wider
-        if new.start - track.last.stop < _PAUSE_S * self._second:
-            # Speech changes its spectrum with every syllable, and leaves a bare carrier in a pause.
-            suppressed = {own.label, held.label} & {"SSB", "DSB"} and new.sidebands.width < 4 * track.band.width
-            vague = (
-                own.family in ("am", "fm", "tone", UNKNOWN)
-                or own.label == UNKNOWN
-                or own.family_confidence < 0.8
-                or new.time_bandwidth < 100
-                or track.is_pause(new)
-            )
-            if track.is_voice and vague and (continues or centred or suppressed):
-                return 1 + continues + likeness
-            quiet = held.label == "CW" or (held.label == UNKNOWN and continues) or track.weight < 500
-            if quiet and own.label in VOICE_MODES and (continues or centred or (suppressed and track.held)):
-                return 1 + continues + likeness
-        within = track.band.overlap(new.sidebands) > 0.7 * min(track.band.width, new.sidebands.width)
-        within &= 0.05 < new.power / track.last.power < 20  # or else it is a spur under a strong signal
-        if within and own.label == held.label and new.start <= track.last.stop < new.stop + self._second:
-            return 2 * continues + likeness + 0.01  # the detector lost its hold on a lasting signal, and found it again
-        if not continues and (likeness < 0.4 and not (centred and held.family == own.family)):
-            return 0.0
-        if not continues and any(new.start < old.stop and old.start < new.stop for old in [track.last, *track.held]):
-            return 0.0
-        # After a swap, one of the two versions may lack the other's label.
-        mutual = max(own.probabilities.get(held.label, 1), held.probabilities.get(own.label, 1))
-        if own.label != held.label and mutual < 0.02 and track.weight:
-            return 0.0
-        return 2 * continues + likeness + 0.01
+        held, own, likeness = track.decision, new.decision, track.band.likeness(new.sidebands)
+        families = self._model.bundle.manifest.families
+        agreement = max(
+            sum(share for label, share in one.probabilities.items() if families.get(label, UNKNOWN) in (other, UNKNOWN))
+            for one, other in ((own, held.family), (held, own.family))
+        )
+        is_sure = min(track.weight, _weight(new)) > _SURE_WEIGHT
+        if wide < _LIKE_WIDTHS * narrow and (agreement > _LEAST_AGREEMENT or not is_sure):
+            return likeness + agreement + 0.01
+        # Speech changes its spectrum with every syllable, and leaves a bare carrier in a pause.
+        has_voice = held.label in VOICE_MODES or own.label in VOICE_MODES
+        is_alike = 1 / _LIKE_POWERS < new.power / track.last.power < _LIKE_POWERS
+        is_analogue = {held.family, own.family} <= {"am", "fm", "tone", UNKNOWN}
+        return likeness + 0.01 if (has_voice and (is_alike or held.family == own.family) and (is_analogue or not is_sure)) or (agreement > 0.5 and is_alike) else 0.0
 
     def _release(self, track: _Track) -> list[Verdict]:
         verdicts, track.held = self._verdicts(track), []
@@ -158,7 +160,7 @@ class Tracks:
         return verdicts
 
     def _verdicts(self, track: _Track) -> list[Verdict]:
-        verdicts, reported_to = [], track.reported_to
+        verdicts, reported_to, decision = [], track.reported_to, track.decision
         for held in sorted(track.held, key=lambda held: (held.start, -held.stop)):
             if held.stop - max(held.start, reported_to) < 0.1 * (held.stop - held.start):
                 continue
@@ -166,8 +168,8 @@ class Tracks:
             if systems and held.timing is not None:
                 system = systems.match(held.traits(self._second), held.decision.family)
             held = replace(held, start=max(held.start, reported_to))
-            if track.voiced and track.is_pause(held):
-                held = replace(held, occupied=track.voiced.occupied, sidebands=track.voiced.sidebands)
-            verdicts.append(Verdict(track.number, held, track.decision, self._model.version, system))
+            if held.decision.family == "tone" != decision.family:  # a pause
+                held = replace(held, occupied=track.typical.occupied, sidebands=track.typical.sidebands)
+            verdicts.append(Verdict(track.number, held, decision, self._model.version, system))
             reported_to = held.stop
         return verdicts

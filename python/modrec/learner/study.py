@@ -16,7 +16,7 @@ from modrec.frontend.analytic import Analytic
 from modrec.frontend.band import Band
 from modrec.frontend.imager import ImagerSettings, to_images
 from modrec.frontend.inputs import input_shapes, network_inputs
-from modrec.frontend.wideband import samples_in_a_second
+from modrec.records.seconds import samples_in_a_second
 from modrec.inference.hearing import HELD_OUT, examples_seen, heard, heard_again, noisier, strongest
 from modrec.inference.model import Loaded, Model
 from modrec.inference.observations import Observation

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from modrec.frontend.band import Band, wrap
-from modrec.frontend.wideband import samples_in_a_second
+from modrec.records.seconds import samples_in_a_second
 from modrec.inference.api import stream_results
 from modrec.inference.hearing import Spot, strongest_track
 from modrec.inference.model import Model

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from modrec.frontend.wideband import samples_in_a_second
+from modrec.records.seconds import samples_in_a_second
 from modrec.records.errors import ModrecError
 from modrec.records.radio import Gap, Item
 from modrec.records.result import Result

@@ -1,7 +1,8 @@
 """The names of modes and families."""
 
 UNKNOWN = "unknown"
-NOISE = "noise"
+NOISE = "noise"  # the classifier's class for whatever is no transmitter
+UNLISTED_QAM = "unlisted QAM"  # and for constellations that are not among the modes, which results call `unknown`
 
 FAMILIES = {
     "ask": ("OOK", "4ASK", "8ASK", "PAM4"),
@@ -38,4 +39,4 @@ def canonical(label: str) -> str:
 
 def family_of(label: str) -> str:
     """A label of no listed family is a family of its own."""
-    return FAMILY_OF.get(canonical(label), label)
+    return "qam" if label == UNLISTED_QAM else FAMILY_OF.get(canonical(label), label)

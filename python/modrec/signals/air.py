@@ -18,7 +18,7 @@ from modrec.signals.stations import Plan, Station, random_plan
 from modrec.signals.systems import SYSTEMS, Activity
 
 SHARES = {**dict.fromkeys((*KNOWN_MODES, UNKNOWN), 1.0), **dict.fromkeys(SYSTEMS, 1.0)}
-_SPECTRUM_BINS = 1024  # over a station's own rate, in which its band is measured
+_SPECTRUM_BINS = (1024, 8192)  # over a station's own rate; its band is measured in the first that resolves it
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,13 @@ class AirScene:
 
     def truths(self) -> list[Truth]:
         """Return every transmission. A receiver's spurs are among them, as CW of the system `spur`."""
-        return [truth for number, arrival in enumerate(self.arrivals) for truth in arrival.truths(number, self.rate_hz)]
+        is_kept = np.repeat(self.reception.gain > 0, len(self.samples) // len(self.reception.gain))
+        return [
+            truth
+            for number, arrival in enumerate(self.arrivals)
+            for truth in arrival.truths(number, self.rate_hz)
+            if is_kept[truth.sample_start : truth.sample_stop].mean() > 0.5  # the rest lie in lost samples
+        ]
 
 
 def random_scene(
@@ -52,7 +58,7 @@ def scene_of(rng: Generator, plan: Plan) -> AirScene:
         if activity := _without_collisions(station, plan, arrivals):
             arrivals += _add(rng, spectrum, replace(station, activity=activity), plan, wraps)
     low, high = np.array(plan.passband_hz) / plan.rate_hz
-    reception = receive(rng, spectrum, ((low + high) / 2, high - low))
+    reception = receive(rng, spectrum, ((low + high) / 2, high - low), plan.overloads)
     return AirScene(plan.rate_hz, reception, arrivals + reception.spurs)
 
 
@@ -76,10 +82,13 @@ def _without_collisions(station: Station, plan: Plan, earlier: list[Arrival]) ->
 def _density(samples: np.ndarray, activity: Activity) -> np.ndarray:
     """Return the spectrum while it is on, with 0 Hz in the middle, as shares of its power."""
     on = np.concatenate([samples[start : start + count] for start, count in activity.bursts[:200]])
-    size = min(_SPECTRUM_BINS * (16 if activity.label == "CW" else 1), 1 << max(len(on).bit_length() - 1, 4))
-    frames = np.lib.stride_tricks.sliding_window_view(np.pad(on, size // 2), size)[:: size // 2]
-    frames = frames[:: 1 + len(frames) // 48] * np.hanning(size).astype(np.float32)
-    power = fft.fftshift((np.abs(fft.fft(frames)) ** 2).sum(0)).astype(float) + 1e-30
+    longest = 1 << max(len(on).bit_length() - 1, 4)
+    for size in (min(size, longest) for size in _SPECTRUM_BINS):
+        frames = np.lib.stride_tricks.sliding_window_view(np.pad(on, size // 2), size)[:: size // 2]
+        frames = frames[:: 1 + len(frames) // 48] * np.hanning(size).astype(np.float32)
+        power = fft.fftshift((np.abs(fft.fft(frames)) ** 2).sum(0)).astype(float) + 1e-30
+        if size == longest or _band(power, 0.95)[1] * size > 16:
+            break
     return power / power.sum()
 
 

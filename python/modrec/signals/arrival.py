@@ -7,7 +7,7 @@ import numpy as np
 from modrec.records.truth import Truth
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Arrival:
     """A transmitter as it reaches the receiver. Units are the scene's samples, and cycles a sample.
 

@@ -44,6 +44,7 @@ CONSTELLATIONS = {
     "64QAM": qam_points(8),
     "32APSK": np.concatenate([psk_points(4, 0.5), 2.84 * psk_points(12, 0.5), 5.27 * psk_points(16)]),
 }
+_RINGS = ((4, 12), (4, 12), (4, 12), (8, 8), (4, 8), (2, 4, 2), (6, 12, 18), (4, 8, 20), (4, 12, 20), (8, 12, 16))
 
 
 def linear(
@@ -64,6 +65,20 @@ def linear(
     if offset:
         fine = fine.real + 1j * np.roll(fine.imag, 1)
     return Waveform((hold if rectangular else stretch)(fine, sps / 2, size), 1 / sps)
+
+
+def unlisted_qam(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
+    """Rings of points, as in APSK, or a cross or a rectangle. None is the reserved 32APSK."""
+    square, kind = qam_points(6), rng.random()
+    if kind < 0.12:
+        points = square[np.abs(square) < 1.4]
+    elif kind < 0.22:
+        points = qam_points(4)[np.abs(qam_points(4).imag) < 0.5]
+    else:
+        counts = _RINGS[rng.integers(len(_RINGS))]
+        radii = 1 + np.arange(len(counts)) * rng.uniform(0.5, 1.15) * counts[1] / max(counts[0], 6)
+        points = np.concatenate([radius * psk_points(count, 0.5) for radius, count in zip(radii, counts, strict=True)])
+    return linear(rng, size, width, tidy, points=points)
 
 
 def ask(rng: Generator, size: int, width: float, tidy: bool, *, order: int) -> Waveform:

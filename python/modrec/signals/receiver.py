@@ -23,6 +23,7 @@ class Reception:
         passband: Its centre and width, in cycles a sample.
         density: Of the noise, from -0.5 to 0.5 cycles a sample, at a gain of 1.
         gain: Of power, at evenly spaced times. It is 0 where samples were lost.
+        quantisation: The density of the converter's noise, which the gain does not change.
     """
 
     samples: np.ndarray
@@ -30,23 +31,24 @@ class Reception:
     spurs: list[Arrival]
     density: np.ndarray
     gain: np.ndarray
+    quantisation: float
 
     def density_at(self, freq: float, samples: np.ndarray) -> np.ndarray:
         gain = self.gain[np.clip(samples * len(self.gain) // len(self.samples), 0, len(self.gain) - 1)]
-        return self.density[int((freq + 0.5) % 1 * _GRID)] * gain
+        return self.density[int((freq + 0.5) % 1 * _GRID)] * gain + self.quantisation * (gain > 0)
 
 
-def receive(rng: Generator, spectrum: np.ndarray, passband: tuple[float, float]) -> Reception:
+def receive(rng: Generator, spectrum: np.ndarray, passband: tuple[float, float], overloads: bool = False) -> Reception:
     """Take the orthonormal spectrum of a band whose noise has unit density, and whose length divides by 64."""
     size, grid = len(spectrum), np.arange(_GRID) / _GRID - 0.5
     response = np.ones(_GRID)
     if passband[1] < 1 or rng.random() < 0.4:
         response = np.abs(impairments.filter_response(rng, grid, passband if passband[1] < 1 else None, 1e-6))
-    density, spurs = response**2, _comb(rng, spectrum) if rng.random() < 0.05 else []
-    spectrum = spectrum * np.interp(fft.fftfreq(size), grid, response).astype(np.float32)
+    spectrum, density = spectrum.copy(), response**2
+    spurs = _comb(rng, spectrum) if rng.random() < 0.05 else []
+    spurs += [_spur(rng, spectrum) for _ in range(int(log_uniform(rng, 1, 20)) * (rng.random() < 0.3))]
+    spectrum *= np.interp(fft.fftfreq(size), grid, response).astype(np.float32)
     samples = fft.ifft(spectrum, norm="ortho", overwrite_x=True)
-    for _ in range(int(log_uniform(rng, 1, 7)) * (rng.random() < 0.25)):
-        spurs.append(_spur(rng, samples, response))
     if rng.random() < 0.45:
         samples += np.float32(log_uniform(rng, 0.01, 5) * response[_GRID // 2]) * impairments.dc_offset(rng, size)
     if rng.random() < 0.08:
@@ -63,18 +65,18 @@ def receive(rng: Generator, spectrum: np.ndarray, passband: tuple[float, float])
     noise = float(np.sqrt(density.mean() * np.median(gain) ** 2))
     peak = float(np.quantile(np.abs(samples[::7].copy().view(np.float32)), 0.9999))
     full_scale = peak * log_uniform(rng, 1.2, 8)
-    if rng.random() < 0.25 and peak > 8 * noise:  # only a strong signal drives a converter past its range
-        full_scale = max(peak * log_uniform(rng, 0.08, 0.9), 4 * noise)
+    if (rng.random() < 0.2 or overloads) and peak > 5 * noise:  # only a strong signal drives it past its range
+        full_scale = max(peak * log_uniform(rng, 0.08, 0.9), 3 * noise)
     samples = impairments.clip(samples * np.float32(1 / full_scale), 1)
-    density = density / full_scale**2
+    density, step = density / full_scale**2, 0.0
     if rng.random() < 0.5:
         step = min(2.0 ** -rng.choice([7, 7, 7, 11, 15]), 2.5 * noise / full_scale)
-        samples, density = impairments.quantise(samples, step, rng.random() < 0.6), density + step**2 / 6
+        samples = impairments.quantise(samples, step, rng.random() < 0.6)
     if rng.random() < 0.05:  # lost buffers, or a squelch
         first = int(rng.integers(len(gain)) * (rng.random() < 0.6))
         last = first + int(len(gain) * log_uniform(rng, 0.005, 0.3))
         samples[first * _GAIN_STEP : last * _GAIN_STEP], gain[first:last] = 0, 0
-    return Reception(samples, passband, spurs, density, gain**2)
+    return Reception(samples, passband, spurs, density, gain**2, step**2 / 6)
 
 
 def _gain(rng: Generator, samples: np.ndarray) -> np.ndarray:
@@ -92,17 +94,25 @@ def _gain(rng: Generator, samples: np.ndarray) -> np.ndarray:
     return np.ones(count, np.float32)
 
 
-def _line(freq: float, drift: np.ndarray, size: int, power: float) -> Arrival:
-    return Arrival("CW", SPUR, np.array([[0, size]]), freq, 4 / size, (freq, 4 / size), drift, size, power)
+def _line(freq: float, drift: np.ndarray, size: int, power: float, width: float = 0.0) -> Arrival:
+    width = max(width, 4 / size)
+    return Arrival("CW", SPUR, np.array([[0, size]]), freq, width, (freq, width), drift, size, power)
 
 
-def _spur(rng: Generator, samples: np.ndarray, response: np.ndarray) -> Arrival:
-    """Add a tone, which is steady, or wanders as a free-running oscillator does."""
-    size, freq = len(samples), rng.uniform(-0.5, 0.5)
-    drift = wander(rng, 256, log_uniform(rng, 1, 60)) * log_uniform(rng, 3, 300) / size * (rng.random() < 0.4)
-    spur = _line(freq, drift, size, log_uniform(rng, 30, 100_000) / size)
-    amplitude = np.float32(spur.power**0.5 * response[int((freq + 0.5) * _GRID)])
-    samples += amplitude * phasor(np.cumsum(freq + spur.drift_at(np.arange(size))))
+def _spur(rng: Generator, spectrum: np.ndarray) -> Arrival:
+    """Add a tone. It is steady or, as from a free-running oscillator, wanders, jitters or hums."""
+    size, count = len(spectrum), len(spectrum) // 64
+    place, time = int(rng.integers(size)) - size // 2, np.arange(count) / count
+    # Frequencies are in bins of the whole scene's spectrum.
+    drift = wander(rng, 64, log_uniform(rng, 1, 16)) * min(log_uniform(rng, 1, 100), count / 16) * (rng.random() < 0.45)
+    fast, rate = np.zeros(count), min(log_uniform(rng, 8, 200), count / 8)
+    if rng.random() < 0.4:
+        shape = wander(rng, count, 2 * rate) if rng.random() < 0.6 else np.sin(2 * np.pi * rate * time)
+        fast = shape * min(rate * log_uniform(rng, 0.05, 1.5), count / 16)
+    cycles = np.cumsum(np.interp(time, np.linspace(0, 1, 64), drift) + fast) / count
+    spur = _line(place / size, drift / size, size, log_uniform(rng, 30, 30_000) / size, 4 * fast.std() / size)
+    bins = (place + np.rint(fft.fftfreq(count) * count).astype(int)) % size
+    spectrum[bins] += fft.fft(phasor(cycles + rng.random()), norm="forward") * np.float32((spur.power * size) ** 0.5)
     return spur
 
 

@@ -14,6 +14,8 @@ from modrec.signals.systems import SYSTEMS, Activity, System
 
 _LEAST_GAP = 80  # between bursts, in units of one over the bandwidth; pulses that are closer make one burst
 _MOST_CHANNELS = 24
+_DEVICE_MODES = ("OOK", "2FSK", "GFSK", "4ASK")
+_WIDE = ("OFDM", "LTE", "Wi-Fi", "DAB", "DVB-T", "ADS-B")  # often as wide as a receiver's band
 _HARD_KEYED = ("OOK", "2FSK", "BPSK", "Barker")
 
 
@@ -35,6 +37,7 @@ class Plan:
     num_samples: int
     passband_hz: tuple[float, float]
     stations: list[Station]
+    overloads: bool = False  # the strongest drives the converter past its range
 
 
 @dataclass(frozen=True)
@@ -51,11 +54,14 @@ def random_plan(rng: Generator, audio: Audio, shares: Mapping[str, float], most_
     """Return a band around one main service. `shares` weighs the names of systems and of generic modes."""
     names, weights = list(shares), np.array(list(shares.values())) / sum(shares.values())
     main = names[rng.choice(len(names), p=weights)]
+    if main in _DEVICE_MODES and rng.random() < 0.6:
+        return _nearby_device(rng, main, most_samples)
     system = SYSTEMS.get(main)
     bandwidth_hz = system.bandwidth_hz if system else log_uniform(rng, 1e3, 1e6)
     time_bandwidth = max(log_uniform(rng, 1200, 24_000), system.least_s * bandwidth_hz if system else 0)
-    is_wide = main in ("OFDM", "LTE", "Wi-Fi", "DAB", "DVB-T", "ADS-B") and rng.random() < 0.6
+    is_wide = main in _WIDE and rng.random() < 0.6
     width = rng.uniform(0.4, 1.25) if is_wide else log_uniform(rng, 0.004, 0.25) if rng.random() < 0.75 else 0.0
+    time_bandwidth *= rng.choice([1, 6]) if is_wide else 1
     width = max(width or rng.uniform(0.2, 0.8), time_bandwidth / most_samples * rng.uniform(1, 1.5))
     rate_hz = float(f"{bandwidth_hz / min(width, 1.25):.3g}")
     num_samples = 4096 * int(np.clip(time_bandwidth / width, 8192, most_samples) // 4096)
@@ -65,7 +71,7 @@ def random_plan(rng: Generator, audio: Audio, shares: Mapping[str, float], most_
     taken: list[tuple[float, float]] = []
     for number in range(rng.choice([0, 1, 2, 3, 5, 8], p=[0.04, 0.42, 0.2, 0.16, 0.12, 0.06])):
         name = names[rng.choice(len(names), p=weights)] if number else main
-        if name in SYSTEMS:
+        if name in SYSTEMS and not (name in GENERATORS and rng.random() < 0.4):  # LoRa is both
             if number and not 150 / seconds < SYSTEMS[name].bandwidth_hz < 0.7 * rate_hz:
                 continue
             service = _system(rng, SYSTEMS[name], audio)
@@ -78,6 +84,20 @@ def random_plan(rng: Generator, audio: Audio, shares: Mapping[str, float], most_
             snr_db = float(np.clip(level_db + rng.normal(0, spread_db), 0, 65))
             stations.append(Station(service.make(seconds, snr_db), service.system, offset_hz, snr_db))
     return Plan(rate_hz, num_samples, passband_hz, stations)
+
+
+def _nearby_device(rng: Generator, label: str, most_samples: int) -> Plan:
+    """A remote or a sensor on the desk: strong, hard keyed, and alone, so that its splatter fills the band."""
+    rate_hz = float(rng.choice([250e3, 1e6, 2e6]))
+    width = log_uniform(rng, 0.0015, 0.15) if label in ("OOK", "4ASK") else log_uniform(rng, 0.02, 0.6)
+    num_samples = 4096 * int(min(max(log_uniform(rng, 32_768, 400_000), 500 / width), most_samples) // 4096)
+    width = max(width, 400 / num_samples)
+    seconds, snr_db = num_samples / rate_hz, rng.uniform(12, 40) + rng.choice([0, 1]) * rng.uniform(0, 30)
+    service = _generic(rng, label, width * rate_hz, rate_hz, seconds, [], is_device=True)
+    offset_hz = rng.uniform(-0.5, 0.5) * (1 - width) * rate_hz * rng.choice([0.01, 0.4, 1], p=[0.15, 0.35, 0.5])
+    station = Station(service.make(seconds, snr_db), None, offset_hz, snr_db)
+    edge_hz = rate_hz * (0.5 if rng.random() < 0.7 else rng.uniform(max(0.4, abs(offset_hz) / rate_hz), 0.5))
+    return Plan(rate_hz, num_samples, (-edge_hz, edge_hz), [station], overloads=rng.random() < 0.55)
 
 
 def _passband(rng: Generator, rate_hz: float, bandwidth_hz: float) -> tuple[float, float]:
@@ -125,9 +145,15 @@ def _system(rng: Generator, system: System, audio: Audio) -> _Service:
 
 
 def _generic(
-    rng: Generator, label: str, width_hz: float, band_hz: float, seconds: float, others: list[Station]
+    rng: Generator,
+    label: str,
+    width_hz: float,
+    band_hz: float,
+    seconds: float,
+    others: list[Station],
+    is_device: bool = False,
 ) -> _Service:
-    tidy, shares_slots = bool(rng.random() < 0.3), rng.random() < 0.2
+    tidy, shares_slots = rng.random() < 0.3 and not is_device, rng.random() < 0.2
     slots_s = _slots(rng, label, seconds, width_hz)
     if shares_slots and others and label not in VOICE_MODES:
         other = others[rng.integers(len(others))].activity
@@ -139,7 +165,7 @@ def _generic(
     def make(seconds: float, snr_db: float) -> Activity:
         # The stronger a hard-keyed signal is, the further out its sidelobes show.
         oversampling = 4 * 10 ** (snr_db / 45) if label in _HARD_KEYED and not tidy else 4
-        rate_hz = min(oversampling * width_hz, band_hz)
+        rate_hz = band_hz if is_device else min(oversampling * width_hz, band_hz)
         samples = np.zeros(round(seconds * rate_hz), np.complex64)
         starts, counts = ((slots_s if shares_slots else _slots(rng, label, seconds, width_hz)) * rate_hz).astype(int).T
         bursts = [(a, min(n, len(samples) - a)) for a, n in zip(starts.tolist(), counts.tolist(), strict=True)]

@@ -11,14 +11,18 @@ from modrec.datasets.examples import Examples
 from modrec.datasets.generation import DatasetRecipe, write_dataset
 from modrec.datasets.opening import open_dataset
 from modrec.datasets.packing import pack, unpack
-from modrec.datasets.wideband import LABELS, read_shards, write_shard
+from modrec.datasets.shards import read_shards, write_shard
+from modrec.datasets.wideband import EXAMPLES_A_SCENE, LABELS, ExampleMaker, classifier_examples
 from modrec.frontend.inputs import input_shapes
-from modrec.models.bundle import Bundle, exemplar_files
+from modrec.models.bundle import DETECTOR_ONNX, Bundle, exemplar_files
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM, Form
+from modrec.records.labels import UNKNOWN
 
 _FRESH = 1 << 30  # added to a recipe's seed
 _HELD_BITS = 8
+_SHARES = {**dict.fromkeys(LABELS, 3.0), UNKNOWN: 6.0}  # of modes against systems, so that even few scenes hold them all
+_MOST_SAMPLES = 1 << 16  # of a scene
 
 
 class Memory(NamedTuple):
@@ -49,11 +53,14 @@ def _regenerated(bundle: Bundle, count: int, purpose: int, folder: Path | None) 
     if manifest.form != STREAM and not manifest.recipe.get("dataset"):
         return None
     with tempfile.TemporaryDirectory() as scratch:
-        path = (folder or Path(scratch)) / f"exemplars-{purpose}-{count}.h5"
+        path = (folder or Path(scratch)) / f"regenerated-{purpose}-{count}.h5"
         if manifest.form == STREAM:
             if not path.exists():
-                write_shard(path, (_FRESH, purpose), count, {"unknown": 2, "OOK": 1.5})
-            examples, labels = read_shards([path]), list(LABELS)
+                make = ExampleMaker(classifier_examples, bundle.detector_files(or_shipped=True)[DETECTOR_ONNX], None, _SHARES, _MOST_SAMPLES)
+                write_shard(path, (_FRESH, purpose), count // EXAMPLES_A_SCENE, make)
+            examples = read_shards([path])
+            labels = [label for label in LABELS if label in manifest.labels]  # an older model lacks the last ones
+            examples = examples[examples.targets < len(labels)]
         else:
             recipe = DatasetRecipe.of(**manifest.recipe["dataset"])
             share = count / recipe.num_frames
