@@ -130,5 +130,5 @@ def test_two_transmitters_that_share_a_channel_get_two_tracks(model):
 def test_the_second_thread_changes_nothing(scene, model, monkeypatch):
     samples = np.tile(scene.samples, 4)
     threaded = modrec.classify(samples, 1e6, model=model)
-    monkeypatch.setattr("modrec.inference.stretch._THREADED_HOP", 1 << 40)
+    monkeypatch.setattr("modrec.inference.pipeline._THREADED_HOP", 1 << 40)
     assert threaded == modrec.classify(samples, 1e6, model=model) != []

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import torch
+from modrec.frontend.spectrograms import Spectrograms, steps_of
 from scipy import signal
 
-from modrec.frontend.analytic import Analytic
-from modrec.frontend.band import Band
-from modrec.frontend.clock import find_clock
-from modrec.frontend.history import History
-from modrec.frontend.spectrograms import Spectrograms, steps_of
+from modrec.dsp.analytic import Analytic
+from modrec.dsp.band import Band
+from modrec.dsp.channelizer import Channelizer
+from modrec.dsp.clock import find_clock
 from modrec.signals.shaping import gaussian_noise, phasor
 
 
@@ -20,7 +20,7 @@ def test_bands_meet_across_the_edge():
 
 @pytest.mark.parametrize("freq", [0.0, 0.12345, -0.4999])
 def test_an_isolated_tone_runs_on_across_blocks_beside_one_60_db_stronger(freq):
-    history = History(4096, 200_000, 0, torch.device("cpu"))
+    history = Channelizer(4096, 200_000, 0, torch.device("cpu"))
     time = np.arange(40 * history.step + 2 * history.margin) - history.margin
     history.append(torch.from_numpy(phasor(freq * time) + 1000 * phasor((freq + 0.1) * time)))
     baseband = history.isolate(Band(freq, 0.01), 4096, 100_000)

@@ -12,7 +12,7 @@ import modrec
 from conftest import RATE_HZ, RECIPES
 from modrec.datasets.generation import DatasetRecipe, generated
 from modrec.datasets.wideband import capture_examples
-from modrec.frontend.inputs import stacked
+from modrec.features.inputs import stacked
 from modrec.inference.runtimes import OnnxRuntime, TorchRuntime
 from modrec.models.bundle import Bundle
 from modrec.records.labels import KNOWN_MODES

@@ -11,7 +11,7 @@ from conftest import RECIPES
 from modrec.datasets.generation import DatasetRecipe
 from modrec.datasets.wideband import capture_examples
 from modrec.evaluation.calibration import expected_calibration_error
-from modrec.frontend.inputs import stacked
+from modrec.features.inputs import stacked
 from modrec.inference.runtimes import OnnxRuntime, TorchRuntime
 from modrec.models.bundle import SHIPPED, SHIPPED_FOR, Bundle
 from modrec.models.head import fit_head

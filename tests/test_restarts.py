@@ -9,6 +9,7 @@ import pytest
 pytest.importorskip("gnuradio.gr")
 
 import pmt
+from modrec.frontend import wideband
 
 from conftest import RATE_HZ
 from gnuradio import blocks, gr, modrec, pdu
@@ -16,7 +17,6 @@ from live_blocks import PATIENCE_S, Feeder, Listener, wait_until
 from modrec import Engine
 from modrec.blocks.base import Guarded
 from modrec.datasets.opening import open_dataset
-from modrec.frontend import wideband
 from modrec.inference import worker
 
 

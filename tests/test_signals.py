@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from modrec.signals.captures import random_capture
 from scipy import signal
 
 from modrec.datasets.wideband import LABELS
 from modrec.records.labels import KNOWN_MODES, RESERVED_MODES
 from modrec.signals import impairments, shaping
-from modrec.signals.captures import random_capture
 from modrec.signals.keyed import frequency_keyed
 from modrec.signals.modes import GENERATORS
 from modrec.signals.scenes import Emitter, occupied_band, render

@@ -2,10 +2,10 @@ import threading
 
 import numpy as np
 import pytest
+from modrec.frontend import wideband
 
 import modrec
 from conftest import RATE_HZ
-from modrec.frontend import wideband
 from modrec.inference import worker as workers
 from modrec.inference.worker import Worker
 from modrec.signals.scenes import Emitter, render

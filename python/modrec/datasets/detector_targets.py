@@ -5,9 +5,9 @@ from enum import IntEnum
 import numpy as np
 
 from modrec.detection.gate import is_flat
+from modrec.detection.maps import FLOOR_UNIT_DB, NUM_ROWS, STRIDE, TYPICAL_BINS, Output
 from modrec.detection.tiles import Tile
-from modrec.frontend.band import wrap
-from modrec.networks.detector import FLOOR_UNIT_DB, NUM_ROWS, STRIDE, TYPICAL_BINS, Output
+from modrec.dsp.band import wrap
 from modrec.signals.air import AirScene
 from modrec.signals.arrival import Arrival
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from modrec.detection.detection import Detection
-from modrec.frontend.band import Band
-from modrec.frontend.measurement import Measurement
+from modrec.dsp.band import Band
+from modrec.features.measurement import Measurement
 from modrec.records.labels import NOISE, VOICE_MODES
 from modrec.signals.air import AirScene
 from modrec.signals.arrival import Arrival
@@ -19,7 +19,9 @@ def _band(arrival: Arrival, detection: Detection) -> Band:
 
 
 def _share_of_time(arrival: Arrival, detection: Detection) -> float:
-    return float(np.diff(arrival.bursts.clip(detection.start, detection.stop)).sum() / (detection.stop - detection.start))
+    return float(
+        np.diff(arrival.bursts.clip(detection.start, detection.stop)).sum() / (detection.stop - detection.start)
+    )
 
 
 def owner_of(detection: Detection, scene: AirScene) -> Arrival | str | None:

@@ -13,11 +13,11 @@ from modrec.datasets.labelling import label_of, owner_of
 from modrec.datasets.shards import TARGETS
 from modrec.detection.detection import Detection
 from modrec.detection.search import Search
+from modrec.dsp.band import Band
+from modrec.dsp.channelizer import Channelizer
 from modrec.dsp.intake import Intake
-from modrec.frontend.band import Band
-from modrec.frontend.history import History
-from modrec.frontend.measurement import is_worth_naming, measure
-from modrec.frontend.views import make_views
+from modrec.features.measurement import is_worth_naming, measure
+from modrec.features.wideband import extract_features
 from modrec.networks.sessions import open_detector
 from modrec.records.labels import KNOWN_MODES, NOISE, UNKNOWN, UNLISTED_QAM
 from modrec.signals.air import SHARES, AirScene, random_scene
@@ -46,7 +46,7 @@ class ExampleMaker:
         return self.examples_of(rng, scene, self.detector)
 
 
-def _search(scene: AirScene, detector: bytes, is_transmitter: Callable[[Detection, History], bool]) -> None:
+def _search(scene: AirScene, detector: bytes, is_transmitter: Callable[[Detection, Channelizer], bool]) -> None:
     """Search a scene as the engine does, with the truth in the place of the verifier and the classifier."""
     second, cpu = max(int(scene.rate_hz), len(scene.samples) // 8), torch.device("cpu")
     intake = Intake(second, cpu)
@@ -65,7 +65,7 @@ def _search(scene: AirScene, detector: bytes, is_transmitter: Callable[[Detectio
 def classifier_examples(rng: Generator, scene: AirScene, detector: bytes) -> list[dict[str, np.ndarray]]:
     examples, counts = [], Counter[Arrival | str]()
 
-    def is_transmitter(detection: Detection, channelizer: History) -> bool:
+    def is_transmitter(detection: Detection, channelizer: Channelizer) -> bool:
         if (owner := owner_of(detection, scene)) is None:
             return False
         name = owner.label if isinstance(owner, Arrival) else owner
@@ -73,8 +73,8 @@ def classifier_examples(rng: Generator, scene: AirScene, detector: bytes) -> lis
             measured = measure(channelizer, detection)
             if is_worth_naming(measured, detection) and (label := label_of(owner, detection, measured, scene)):
                 counts.update({owner, name})
-                views = make_views(measured, detection).arrays
-                examples.append({key: values.astype(np.float16) for key, values in views.items()})
+                features = extract_features(measured, detection).arrays
+                examples.append({key: values.astype(np.float16) for key, values in features.items()})
                 examples[-1][TARGETS] = np.array(LABELS.index(label), np.int64)
         return name != NOISE
 
@@ -86,7 +86,7 @@ def verifier_examples(rng: Generator, scene: AirScene, detector: bytes) -> list[
     """Noise in the receiver's passband is left out: it is the classifier's to tell from OFDM."""
     examples, counts = [], Counter[Arrival | None]()
 
-    def is_transmitter(detection: Detection, _: History) -> bool:
+    def is_transmitter(detection: Detection, _: Channelizer) -> bool:
         owner = found if isinstance(found := owner_of(detection, scene), Arrival) else None
         is_passband = not owner and detection.band.likeness(Band(*scene.reception.passband)) > 0.6
         if detection.pair_features is not None and not is_passband:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modrec.frontend.band import Band
+from modrec.dsp.band import Band
 
 WHOLE_BAND = Band(0, 1)
 

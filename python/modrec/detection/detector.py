@@ -7,9 +7,9 @@ from scipy import ndimage, special
 
 from modrec.detection.detection import Detection, Evidence
 from modrec.detection.gate import open_runs
+from modrec.detection.maps import FLOOR_UNIT_DB, STRIDE, TYPICAL_BINS, Output
 from modrec.detection.tiles import CHUNK, Tile
-from modrec.frontend.band import Band, wrap
-from modrec.networks.detector import FLOOR_UNIT_DB, STRIDE, TYPICAL_BINS, Output
+from modrec.dsp.band import Band, wrap
 
 Network = Callable[[dict[str, np.ndarray]], np.ndarray]
 
@@ -39,9 +39,7 @@ def detect(network: Network, tile: Tile, explained: np.ndarray) -> Iterator[tupl
                 yield found[1:]
 
 
-def _read(
-    tile: Tile, rows: slice, weights: np.ndarray, maps: np.ndarray
-) -> tuple[float, Detection, bool] | None:
+def _read(tile: Tile, rows: slice, weights: np.ndarray, maps: np.ndarray) -> tuple[float, Detection, bool] | None:
     """Return the centre in bins of one centre line, and what `detect` yields of it. The maps are in bins."""
     top, bottom = tile.first_row + rows.start, tile.first_row + rows.stop
     start, stop = max(top, tile.fresh.start), min(bottom, tile.fresh.stop)
@@ -65,7 +63,9 @@ def _read(
         stop=stop * tile.row_length,
         band=band,
         power=float(power / len(cells)),
-        evidence=Evidence(float(score), *np.log10([power / total, power / mirrored, crest / total]).clip(-7, 7).tolist()),
+        evidence=Evidence(
+            float(score), *np.log10([power / total, power / mirrored, crest / total]).clip(-7, 7).tolist()
+        ),
         floor=float(tile.spectra.floor[round(centre) % tile.size]) * 10 ** (floor * FLOOR_UNIT_DB / 10),
         opens=top == start > 0,
         closes=bottom == stop < tile.stop_row,

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from modrec.detection.maps import STRIDE
 from modrec.detection.tiles import CHUNK, Tile
-from modrec.frontend.band import Band
-from modrec.networks.detector import STRIDE
+from modrec.dsp.band import Band
 
 # The floor is a minimum, some 5 dB under the mean of noise. These lie just clear of what noise reaches over it.
 _CELL_DB, _MEAN_DB = 15.0, 7.0

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from modrec.detection.detection import Detection
+from modrec.dsp.band import wrap
 from modrec.dsp.stft import FRAMES_EACH
-from modrec.frontend.band import wrap
 
 NUM_FEATURES = 16 + 2 * 11
 _HARMONICS = np.array([-3, 3, 5, -7])  # the multiples of its frequency at which clipping repeats a signal
@@ -48,7 +48,9 @@ def features_of(parts: Sequence[Detection], whole: Detection, size: int, others:
         *(whole.is_resolved, whole.opens, whole.closes, whole.onset == 0),
     ]
     starts, stops, centres, widths, powers, _ = others.T
-    is_near = (starts < whole.stop + _NEAR_ROWS * row) & (stops > whole.start - _NEAR_ROWS * row) & (powers > whole.power)
+    is_near = (
+        (starts < whole.stop + _NEAR_ROWS * row) & (stops > whole.start - _NEAR_ROWS * row) & (powers > whole.power)
+    )
     if not is_near.any():
         return np.array(own + [0] * (NUM_FEATURES - len(own)), np.float32)
     skirts = powers / widths / (1 + (wrap(centres - band.centre) / widths) ** 2)
@@ -60,7 +62,9 @@ def _pair(own: Detection, source: Box, others: np.ndarray, row: int) -> list[flo
     band, apart = own.band, abs(wrap(own.band.centre - source.centre))
     starts, stops = others[np.abs(wrap(others[:, 2] - source.centre)) < source.width / 2, :2].T  # all of its bursts
     shared = (np.minimum(stops, own.stop) - np.maximum(starts, own.start)).clip(0).sum() / (own.stop - own.start)
-    from_harmonics = np.abs(wrap(band.centre - _HARMONICS * source.centre)) / (np.abs(_HARMONICS) * source.width + band.width)
+    from_harmonics = np.abs(wrap(band.centre - _HARMONICS * source.centre)) / (
+        np.abs(_HARMONICS) * source.width + band.width
+    )
     return [
         *(1, _bels(source.power / own.power), _bels(source.width / band.width), _bels(0.1 + apart / source.width)),
         _bels(0.1 + apart / band.width),

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import torch
 
+from modrec.detection.maps import NUM_ROWS
 from modrec.detection.noise_floor import NoiseFloor
 from modrec.detection.tiles import Tile
 from modrec.dsp.stft import FRAMES_EACH, Stft
-from modrec.networks.detector import NUM_ROWS
 
 SIZES = (64, 256, 1024, 4096, 16384, 65536)
 _NARROWEST_BIN_HZ = 10  # finer ones would take too long to fill a tile

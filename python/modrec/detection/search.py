@@ -10,15 +10,15 @@ import torch
 from modrec.detection.detection import WHOLE_BAND, Detection
 from modrec.detection.detector import Network, detect
 from modrec.detection.gate import ChangeGate, is_flat
+from modrec.detection.maps import NUM_ROWS, STRIDE
 from modrec.detection.pair_features import Box, features_of
 from modrec.detection.pyramid import SIZES, Pyramid
 from modrec.detection.tiles import Tile
 from modrec.detection.transmissions import Due, Schedule, Transmissions
+from modrec.dsp.band import Band, wrap
 from modrec.dsp.intake import Intake
 from modrec.dsp.stft import FRAMES_EACH
-from modrec.frontend.band import Band, wrap
-from modrec.frontend.cancelling import checkpoint
-from modrec.networks.detector import NUM_ROWS, STRIDE
+from modrec.records.cancelling import checkpoint
 
 # Takes detections, each with whether it is to be reported, and tells of each whether it is a transmitter's.
 Judge = Callable[[Sequence[tuple[Detection, bool]]], Sequence[bool]]
@@ -55,7 +55,11 @@ class Search:
             self._ended[size] = [box for box in self._ended[size] if box.stop > now - NUM_ROWS * FRAMES_EACH * size]
 
     def _search(self, tile: Tile, level: Transmissions) -> None:
-        gate, start, stop = self._gates[tile.size], tile.fresh.start * tile.row_length, tile.fresh.stop * tile.row_length
+        gate, start, stop = (
+            self._gates[tile.size],
+            tile.fresh.start * tile.row_length,
+            tile.fresh.stop * tile.row_length,
+        )
         lasting = [own for own in level.open if own.heard_to == start]
         if gate.is_unchanged(tile, [own.latest.band for own in lasting]):
             for own in lasting:
@@ -65,7 +69,9 @@ class Search:
             for detection, is_sure in found:
                 level.add(detection, is_sure)
             gate.searched(tile, not any(own.is_resolved and (own.opens or own.closes) for own, _ in found))
-        if tile.size == SIZES[0] and not any(own.heard_to > start and own.latest.band.width > 0.5 for own in level.open):
+        if tile.size == SIZES[0] and not any(
+            own.heard_to > start and own.latest.band.width > 0.5 for own in level.open
+        ):
             self._offer_floor(tile)
 
     def _offer_floor(self, tile: Tile) -> None:
@@ -73,7 +79,9 @@ class Search:
         if is_flat(tile):
             density = float(tile.spectra.mean.mean())
             start, stop = tile.fresh.start * tile.row_length, tile.fresh.stop * tile.row_length
-            self._floor.add(Detection(start, stop, WHOLE_BAND, density / (1 + _ASSUMED_SNR), density, False, False), True)
+            self._floor.add(
+                Detection(start, stop, WHOLE_BAND, density / (1 + _ASSUMED_SNR), density, False, False), True
+            )
 
     def _judge(self, level: Transmissions, size: int, now: int, judge: Judge, last: bool) -> None:
         before, due = level.open, level.due(now, last)

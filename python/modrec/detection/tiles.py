@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
+from modrec.detection.maps import NUM_ROWS
 from modrec.detection.noise_floor import Spectra
 from modrec.dsp.stft import FRAMES_EACH
-from modrec.networks.detector import NUM_ROWS
 
 CHUNK = 16  # bins, in which crops begin and end
 _NEARBY_CHUNKS = 21  # the stretch in which a stronger signal may be the cause of a weaker

@@ -9,7 +9,7 @@ import numpy as np
 
 from modrec.detection.detection import Detection
 from modrec.detection.pair_features import Box
-from modrec.frontend.band import Band, wrap
+from modrec.dsp.band import Band, wrap
 
 # In units of one over the bandwidth:
 _LONGEST_GAP = 48  # between the pulses of one burst

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from modrec.frontend.history import History
-from modrec.frontend.unusable import LARGEST, report_unusable
+from modrec.dsp.channelizer import Channelizer
+from modrec.dsp.unusable import LARGEST, report_unusable
 
 _BLOCKS_A_SECOND, _HELD_S, _MOST_HELD = 4, 9, 1 << 25
 
@@ -23,9 +23,11 @@ class Intake:
         unit = 1 << int(np.clip(np.log2(samples_per_second / 7 / _BLOCKS_A_SECOND), 9, 15))
         self.block, self._device = 7 * unit, device
         self.held = int(np.clip(_HELD_S * samples_per_second, 16 * self.block, _MOST_HELD))
-        self.channelizer = History(min(unit, 16384), self.held, 0, device)
+        self.channelizer = Channelizer(min(unit, 16384), self.held, 0, device)
         self._filled = self.channelizer.margin
-        self._buffer = torch.zeros(self.block + 2 * self._filled, dtype=torch.complex64, pin_memory=device.type == "cuda")
+        self._buffer = torch.zeros(
+            self.block + 2 * self._filled, dtype=torch.complex64, pin_memory=device.type == "cuda"
+        )
 
     def push(self, samples: np.ndarray) -> Iterator[torch.Tensor]:
         """Yield the blocks that the samples complete. Each is valid until the next is asked for."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from modrec.frontend.inputs import network_inputs
+from modrec.features.inputs import network_inputs
 from modrec.inference.decisions import Decider, Decisions
 from modrec.inference.runtimes import Runtime, open_runtime, run_on
 from modrec.models.bundle import DETECTOR_ONNX, VERIFIER_ONNX, Bundle

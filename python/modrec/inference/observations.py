@@ -7,17 +7,17 @@ import numpy as np
 from scipy import special
 
 from modrec.detection.detection import Detection
-from modrec.frontend.band import Band
-from modrec.frontend.cancelling import checkpoint
-from modrec.frontend.history import History
-from modrec.frontend.inputs import stacked
-from modrec.frontend.measurement import Measurement, is_worth_naming, measure
-from modrec.frontend.symbol_rate import symbol_rate
-from modrec.frontend.timing import timing_of
-from modrec.frontend.views import Views, make_views
+from modrec.dsp.band import Band
+from modrec.dsp.channelizer import Channelizer
+from modrec.features.inputs import stacked
+from modrec.features.measurement import Measurement, is_worth_naming, measure
+from modrec.features.symbol_rate import symbol_rate
+from modrec.features.timing import timing_of
+from modrec.features.wideband import Features, extract_features
 from modrec.inference.decisions import Decision
 from modrec.inference.model import Loaded
 from modrec.models.systems import Traits
+from modrec.records.cancelling import checkpoint
 
 _BATCH = 64
 _KEEP = 0.55  # of a running probability, each time
@@ -41,7 +41,7 @@ class Observation:
     decision: Decision
     symbol_rate: float | None = None
     timing: np.ndarray | None = None  # where there are systems to match, or details are kept
-    views: dict[str, np.ndarray] | None = None  # where details are kept
+    features: dict[str, np.ndarray] | None = None  # where details are kept
 
     def traits(self, samples_per_second: float) -> Traits:
         assert self.timing is not None
@@ -71,7 +71,7 @@ class _Doubts:
 class Observer:
     """`judge` is the search's. What it finds to report gathers in `observations`."""
 
-    def __init__(self, model: Loaded, channelizer: History, samples_per_second: float, keeps_details: bool) -> None:
+    def __init__(self, model: Loaded, channelizer: Channelizer, samples_per_second: float, keeps_details: bool) -> None:
         self.model, self.observations = model, list[Observation]()
         self._channelizer, self._second, self._keeps_details = channelizer, samples_per_second, keeps_details
         self._artefacts, self._noise = _Doubts(), _Doubts()
@@ -87,16 +87,16 @@ class Observer:
             if self._is_verified(detection) and is_worth_naming(
                 measured := measure(self._channelizer, detection), detection
             ):
-                seen.append((number, measured, make_views(measured, detection)))
+                seen.append((number, measured, extract_features(measured, detection)))
         if not seen:
             return answers
-        embeddings = self.model.runtime(stacked([views.arrays for _, _, views in seen]))
+        embeddings = self.model.runtime(stacked([features.arrays for _, _, features in seen]))
         decisions = self.model.decider.decide_each(embeddings)
-        for (number, measured, views), embedding, decision in zip(seen, embeddings, decisions, strict=True):
+        for (number, measured, features), embedding, decision in zip(seen, embeddings, decisions, strict=True):
             detection, is_final = asked[number]
             answers[number] = self._is_transmitter(detection, decision)
             if answers[number] and is_final:
-                self.observations.append(self._observation(detection, measured, views, embedding, decision))
+                self.observations.append(self._observation(detection, measured, features, embedding, decision))
         return answers
 
     def _is_verified(self, detection: Detection) -> bool:
@@ -110,13 +110,13 @@ class Observer:
         return not is_noise and (decision.family == "ofdm" or not detection.fills)
 
     def _observation(
-        self, detection: Detection, measured: Measurement, views: Views, embedding: np.ndarray, decision: Decision
+        self, detection: Detection, measured: Measurement, features: Features, embedding: np.ndarray, decision: Decision
     ) -> Observation:
         return Observation(
             *(measured.start, measured.stop, detection.transmission, not detection.closes),
             *(measured.occupied, measured.sidebands, measured.power, measured.floor),
-            *(views.time_bandwidth, embedding, decision),
+            *(features.time_bandwidth, embedding, decision),
             symbol_rate=symbol_rate(measured, decision.label, decision.family),
             timing=timing_of(measured, self._second) if self._keeps_details or self.model.systems else None,
-            views=views.arrays if self._keeps_details else None,
+            features=features.arrays if self._keeps_details else None,
         )

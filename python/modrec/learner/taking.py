@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from scipy import fft
 
-from modrec.frontend.band import Band, wrap
-from modrec.records.seconds import samples_in_a_second
+from modrec.dsp.band import Band, wrap
 from modrec.inference.api import stream_results
-from modrec.inference.hearing import Spot, strongest_track
+from modrec.inference.extraction import Spot, strongest_track
 from modrec.inference.model import Model
 from modrec.io.recording import Annotation, Recording
 from modrec.learner.capture import MOST_SAMPLES, About, Capture
 from modrec.records.errors import ModrecError
 from modrec.records.result import Result
+from modrec.records.seconds import samples_in_a_second
 from modrec.records.tuning import Tuning
 from modrec.records.units import figure_of, place_of
 

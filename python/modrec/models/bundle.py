@@ -12,7 +12,7 @@ from safetensors import torch as safe_torch
 from torch import nn
 
 from modrec.datasets.examples import Examples
-from modrec.frontend import views
+from modrec.features import wideband
 from modrec.io.outputs import whole
 from modrec.models.export import export, export_detector
 from modrec.models.head import Head
@@ -34,7 +34,7 @@ FILES = (_WEIGHTS, _ONNX, _HEAD, _EMBEDDINGS, _EXEMPLARS, _SYSTEMS, *_DETECTOR)
 
 
 def _front_end_version(form: Form) -> int:
-    return views.VERSION if form == STREAM else 1
+    return wideband.VERSION if form == STREAM else 1
 
 
 @dataclass(frozen=True)

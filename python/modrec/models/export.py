@@ -10,7 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from modrec.networks.detector import NUM_COLUMN_FEATURES, NUM_ROW_FEATURES, NUM_ROWS, DetectorNetwork
+from modrec.detection.maps import NUM_COLUMN_FEATURES, NUM_ROW_FEATURES, NUM_ROWS
+from modrec.networks.detector import DetectorNetwork
 from modrec.networks.sessions import onnx_session
 
 log = logging.getLogger(__name__)

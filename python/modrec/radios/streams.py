@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from modrec.records.seconds import samples_in_a_second
 from modrec.records.errors import ModrecError
 from modrec.records.radio import Gap, Item
 from modrec.records.result import Result
+from modrec.records.seconds import samples_in_a_second
 from modrec.records.tuning import Tuning
 
 if TYPE_CHECKING:

@@ -13,9 +13,8 @@ from modrec.datasets.annotated import annotated_recordings
 from modrec.datasets.examples import Examples
 from modrec.datasets.packing import bytes_each
 from modrec.datasets.splits import split
-from modrec.frontend.band import Band
-from modrec.records.seconds import samples_in_a_second
-from modrec.inference.hearing import examples_seen, heard, heard_again, strongest
+from modrec.dsp.band import Band
+from modrec.inference.extraction import examples_seen, heard, heard_again, strongest
 from modrec.inference.model import Model
 from modrec.inference.observations import Observation
 from modrec.models.bundle import Bundle
@@ -23,6 +22,7 @@ from modrec.networks.classifier import Classifier
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM
 from modrec.records.labels import NOISE, UNKNOWN, family_of
+from modrec.records.seconds import samples_in_a_second
 from modrec.training import processes
 from modrec.training.bundling import make_bundle
 from modrec.training.distillation import StageLoss

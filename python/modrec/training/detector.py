@@ -15,10 +15,11 @@ from modrec.datasets.detector_targets import Target
 from modrec.datasets.examples import Examples
 from modrec.datasets.shards import generate_shards, read_shards
 from modrec.datasets.wideband import ExampleMaker, verifier_examples
+from modrec.detection.maps import MIRRORED_COLUMN_FEATURES, Output
 from modrec.detection.pair_features import NUM_FEATURES
 from modrec.models.bundle import DETECTOR_ONNX, DETECTOR_WEIGHTS, VERIFIER_ONNX, Bundle, detector_files
 from modrec.models.export import export
-from modrec.networks.detector import MIRRORED_COLUMN_FEATURES, DetectorNetwork, Output
+from modrec.networks.detector import DetectorNetwork
 from modrec.networks.verifier import verifier_network
 from modrec.training.loop import Plan, fit
 from modrec.training.recipe import DetectorRecipe

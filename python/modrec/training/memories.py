@@ -13,7 +13,7 @@ from modrec.datasets.opening import open_dataset
 from modrec.datasets.packing import pack, unpack
 from modrec.datasets.shards import read_shards, write_shard
 from modrec.datasets.wideband import EXAMPLES_A_SCENE, LABELS, ExampleMaker, classifier_examples
-from modrec.frontend.inputs import input_shapes
+from modrec.features.inputs import input_shapes
 from modrec.models.bundle import DETECTOR_ONNX, Bundle, exemplar_files
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM, Form
@@ -21,7 +21,10 @@ from modrec.records.labels import UNKNOWN
 
 _FRESH = 1 << 30  # added to a recipe's seed
 _HELD_BITS = 8
-_SHARES = {**dict.fromkeys(LABELS, 3.0), UNKNOWN: 6.0}  # of modes against systems, so that even few scenes hold them all
+_SHARES = {
+    **dict.fromkeys(LABELS, 3.0),
+    UNKNOWN: 6.0,
+}  # against systems, so that few scenes hold every mode
 _MOST_SAMPLES = 1 << 16  # of a scene
 
 
@@ -56,7 +59,13 @@ def _regenerated(bundle: Bundle, count: int, purpose: int, folder: Path | None) 
         path = (folder or Path(scratch)) / f"regenerated-{purpose}-{count}.h5"
         if manifest.form == STREAM:
             if not path.exists():
-                make = ExampleMaker(classifier_examples, bundle.detector_files(or_shipped=True)[DETECTOR_ONNX], None, _SHARES, _MOST_SAMPLES)
+                make = ExampleMaker(
+                    classifier_examples,
+                    bundle.detector_files(or_shipped=True)[DETECTOR_ONNX],
+                    None,
+                    _SHARES,
+                    _MOST_SAMPLES,
+                )
                 write_shard(path, (_FRESH, purpose), count // EXAMPLES_A_SCENE, make)
             examples = read_shards([path])
             labels = [label for label in LABELS if label in manifest.labels]  # an older model lacks the last ones

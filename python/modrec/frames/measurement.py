@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from modrec.frontend.slicer import frame_power
+from modrec.frames.slicer import frame_power
 
 _LEAST_POWER = 1e-20
 _MOST_GROUPS = 256

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import fft, ndimage
 
 from modrec.detection.detection import Detection
-from modrec.frontend.band import Band, power_span, wrap
-from modrec.frontend.history import Baseband, History
+from modrec.dsp.band import Band, power_span, wrap
+from modrec.dsp.channelizer import Baseband, Channelizer
 
 EXCERPT = 14000  # the most that is measured of one detection, in units of one over its width
 _CONTEXT = 3300  # a continued signal is measured over at least this much, in the same units
@@ -48,12 +48,12 @@ class Measurement:
         return float(10 * np.log10(self.power / (self.floor * band.width)))
 
 
-def measure(history: History, detection: Detection) -> Measurement:
+def measure(channelizer: Channelizer, detection: Detection) -> Measurement:
     band = detection.band
     for _ in range(_MOST_ZOOMS):
-        first, last = _choose_excerpt(history, detection, band)
+        first, last = _choose_excerpt(channelizer, detection, band)
         passband = Band(band.centre, min(max(2 * band.width, 200 / (last - first)), 1)).within(detection.room)
-        excerpt, start, stop = history.isolate(passband, first, last), detection.start, detection.stop
+        excerpt, start, stop = channelizer.isolate(passband, first, last), detection.start, detection.stop
         if (first, last) == (start, stop) and (detection.opens or detection.closes):
             excerpt, start, stop = _trimmed(excerpt, detection, band)
         figures = _spectral_figures(excerpt, passband, band, detection)
@@ -75,16 +75,16 @@ def is_worth_naming(measured: Measurement, detection: Detection) -> bool:
     return is_plain and (not detection.is_resolved or _MOST_SLACK * shown > detection.band.width)
 
 
-def _choose_excerpt(history: History, detection: Detection, band: Band) -> tuple[int, int]:
+def _choose_excerpt(channelizer: Channelizer, detection: Detection, band: Band) -> tuple[int, int]:
     stop, length = detection.stop, int(EXCERPT / band.width)
-    start = max(min(detection.start, max(detection.onset, stop - int(_CONTEXT / band.width))), history.start)
+    start = max(min(detection.start, max(detection.onset, stop - int(_CONTEXT / band.width))), channelizer.start)
     if stop - start <= length:
         return start, stop
     # Prefer where the signal is strong and wide, not a pause.
     firsts = np.linspace(start, stop - length, min(_NUM_PROBES, 1 + (stop - start) // length)).astype(int)
     spreads = []
     for first in firsts:
-        probe = history.isolate(band, first + length // 2 - length // 40, first + length // 2 + length // 40)
+        probe = channelizer.isolate(band, first + length // 2 - length // 40, first + length // 2 + length // 40)
         spectrum = probe.cut_spectrum(band, band.centre, band.width)
         spreads.append(np.dot(np.abs(spectrum) ** 2, np.abs(fft.fftfreq(len(spectrum)))))
     first = int(firsts[np.argmax(spreads)])

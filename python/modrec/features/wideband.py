@@ -1,4 +1,4 @@
-"""What the network sees of a signal: a fixed set of views that show neither its gain, its offset nor its rate."""
+"""What the network sees of a signal: a fixed set of features that show neither its gain, its offset nor its rate."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -7,12 +7,12 @@ import numpy as np
 from scipy import fft, ndimage
 
 from modrec.detection.detection import Detection
-from modrec.frontend.band import Band
-from modrec.frontend.clock import Clock, edge_power, find_clock, frequency_jumps, smoothed
-from modrec.frontend.measurement import Measurement
+from modrec.dsp.band import Band
+from modrec.dsp.clock import Clock, edge_power, find_clock, frequency_jumps, smoothed
+from modrec.features.measurement import Measurement
 from modrec.signals.shaping import raised_cosine
 
-VERSION = 1  # a bundle names the version of the views that it was trained on
+VERSION = 1  # a bundle names the version of the features that it was trained on
 OVERSAMPLING = 2.5  # samples for each cycle of the modulation's bandwidth
 MAX_SAMPLES = 8192
 MIN_TIME_BANDWIDTH = 48  # a tone or a lone pulse is shown with this much of its surroundings
@@ -29,14 +29,14 @@ SIGNED_LEVELS = (1, 2, 4, 5)
 
 
 @dataclass(frozen=True)
-class Views:
+class Features:
     """The network's inputs, and how much signal they show: its duration times its bandwidth."""
 
     arrays: dict[str, np.ndarray]
     time_bandwidth: float
 
 
-def make_views(measurement: Measurement, detection: Detection) -> Views:
+def extract_features(measurement: Measurement, detection: Detection) -> Features:
     excerpt = measurement.excerpt
     duration = len(excerpt.samples) / excerpt.rate
     band = Band(measurement.modulation.centre, min(max(measurement.modulation.width, MIN_TIME_BANDWIDTH / duration), 1))
@@ -64,8 +64,8 @@ def make_views(measurement: Measurement, detection: Detection) -> Views:
     fourth = squared * squared / (amplitude + np.float32(1e-6))
     eighth = fourth * fourth / (amplitude**2 + np.float32(1e-6))
     powers = np.abs(fft.fft(np.stack([x, squared, fourth, eighth]), len(padded))) ** 2
-    features = np.stack([amplitude, edges, frequencies[0] * strength, jumps[1]])
-    feature_powers = np.abs(fft.rfft(features - features.mean(1, keepdims=True), len(padded))) ** 2
+    series = np.stack([amplitude, edges, frequencies[0] * strength, jumps[1]])
+    feature_powers = np.abs(fft.rfft(series - series.mean(1, keepdims=True), len(padded))) ** 2
     lines = [
         _pooled(fft.fftshift(powers, -1)),
         _on_log_axis(feature_powers, 2000),
@@ -95,7 +95,7 @@ def make_views(measurement: Measurement, detection: Detection) -> Views:
         "levels": np.stack(levels),
         "facts": np.array(facts),
     }
-    return Views({name: array.astype(np.float32) for name, array in arrays.items()}, time_bandwidth)
+    return Features({name: array.astype(np.float32) for name, array in arrays.items()}, time_bandwidth)
 
 
 def _liveliest(x: np.ndarray, length: int) -> np.ndarray:

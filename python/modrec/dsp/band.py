@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import numpy as np
 
-
 Freq = TypeVar("Freq", float, np.ndarray)
 
 

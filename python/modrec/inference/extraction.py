@@ -10,12 +10,12 @@ import torch
 from numpy.random import Generator
 
 from modrec.datasets.examples import Examples
-from modrec.frontend.band import Band
-from modrec.frontend.inputs import stacked
+from modrec.dsp.band import Band
+from modrec.features.inputs import stacked
 from modrec.inference.model import Model
 from modrec.inference.observations import Observation
-from modrec.inference.stretch import Stretch
-from modrec.inference.tracks import Verdict
+from modrec.inference.pipeline import Pipeline
+from modrec.inference.tracker import Verdict
 from modrec.signals.shaping import gaussian_noise
 
 _LONG = 700  # duration times bandwidth, from which parts of a signal can stand for it
@@ -43,12 +43,12 @@ class Spot(NamedTuple):
 
 
 def heard(model: Model, samples: np.ndarray, samples_per_second: float) -> list[Verdict]:
-    stretch = Stretch(model, int(samples_per_second), count(), samples.dtype.kind == "f", keeps_details=True)
-    return stretch.push(samples) + stretch.finish()
+    pipeline = Pipeline(model, int(samples_per_second), count(), samples.dtype.kind == "f", keeps_details=True)
+    return pipeline.push(samples) + pipeline.finish()
 
 
 def examples_seen(observations: Sequence[Observation], target: int) -> Examples:
-    inputs = stacked([seen.views for seen in observations if seen.views])
+    inputs = stacked([seen.features for seen in observations if seen.features])
     return Examples(
         {name: torch.from_numpy(values) for name, values in inputs.items()}, torch.full((len(observations),), target)
     )

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 
 from modrec.detection.search import Search
+from modrec.dsp.analytic import Analytic
 from modrec.dsp.intake import Intake
-from modrec.frontend.analytic import Analytic
-from modrec.frontend.cancelling import checkpoint, until
-from modrec.frontend.threads import one_thread
+from modrec.dsp.threads import one_thread
 from modrec.inference.model import Model
 from modrec.inference.observations import Observer
 from modrec.inference.routing import Route, Router
-from modrec.inference.tracks import Tracks, Verdict
+from modrec.inference.tracker import Tracker, Verdict
+from modrec.records.cancelling import checkpoint, until
 
 
-class Stretch:
+class Pipeline:
     """It counts samples from its own start, and takes its track numbers from `numbers`.
 
     Once `cancelled` is set it searches no further than `num_searched`, and only gives up the verdicts that it holds.
@@ -40,7 +40,7 @@ class Stretch:
         self._intake = Intake(samples_per_second, model.device)
         self._search = Search(model.loaded.detector[0], samples_per_second, self._intake, model.device)
         self._observer = Observer(model.loaded, self._intake.channelizer, samples_per_second, keeps_details)
-        self._tracks, self._position = Tracks(model.loaded, samples_per_second, numbers), 0
+        self._tracker, self._position = Tracker(model.loaded, samples_per_second, numbers), 0
 
     def reserve(self) -> None:
         self._intake.channelizer.reserve()
@@ -66,10 +66,10 @@ class Stretch:
             self._search.push(block, self._observer.judge, last)
             self.num_searched = now
         observations, self._observer.observations = self._observer.observations, []
-        verdicts = self._tracks.swap(model) + self._tracks.update(observations, now, last)
+        verdicts = self._tracker.swap(model) + self._tracker.update(observations, now, last)
         if not self._router:
             return verdicts
         verdicts = [replace(own, piece=self._router.piece(own, channelizer, now)) for own in verdicts]
         next_start = now + 2 * self._intake.block - self._intake.held  # of the channelizer, after the next block
-        self._router.rescue(self._tracks.held(), channelizer, now, next_start)
+        self._router.rescue(self._tracker.held(), channelizer, now, next_start)
         return verdicts

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from modrec.frontend.unusable import LARGEST, report_unusable
+from modrec.dsp.unusable import LARGEST, report_unusable
 
 _SIZE = 1 << 15
 _MARGIN = _SIZE // 8

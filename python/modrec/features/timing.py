@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from modrec.frontend.measurement import Measurement
+from modrec.features.measurement import Measurement
 
 _SHORTEST_OCTAVE, _NUM_OCTAVES, _BINS_EACH = -26, 28, 12  # from 15 ns to 4 s
 _BLUR_BINS = 1.6  # about a tenth, which cheap transmitters' clocks and pulse widths stray by

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import fft
 
-from modrec.frontend.cancelling import checkpoint
-from modrec.frontend.clock import MIN_EVIDENCE, Clock, edge_power, find_clock, find_staggered_clock, frequency_jumps
-from modrec.frontend.measurement import Measurement
+from modrec.dsp.clock import MIN_EVIDENCE, Clock, edge_power, find_clock, find_staggered_clock, frequency_jumps
+from modrec.features.measurement import Measurement
+from modrec.records.cancelling import checkpoint
 
 _QUICK, _SURE = 2500, 40.0  # so much time-bandwidth is tried first, and so much evidence then settles it
 

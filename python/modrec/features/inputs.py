@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from modrec.frontend import views
-from modrec.frontend.slicer import frame_power, scaled_down
+from modrec.features import wideband
+from modrec.frames.slicer import frame_power, scaled_down
 from modrec.records.forms import Form
 
 
 def input_shapes(form: Form) -> dict[str, tuple[int, ...]]:
     """Return the name and shape of each of the network's arguments, without the batch axis."""
     if form.kind == "stream":
-        return dict(views.SHAPES)
+        return dict(wideband.SHAPES)
     return {form.kind: (2, *form.shape) if form.kind == "frames" else (1, *form.shape)}
 
 
 def stacked(examples: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    return {name: np.stack([example[name] for example in examples]) for name in views.SHAPES}
+    return {name: np.stack([example[name] for example in examples]) for name in wideband.SHAPES}
 
 
 def as_signal(items: np.ndarray, form: Form) -> np.ndarray:

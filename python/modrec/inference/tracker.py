@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from modrec.frontend.band import Band, wrap
+from modrec.dsp.band import Band, wrap
 from modrec.inference.decisions import Decision
 from modrec.inference.model import Loaded
 from modrec.inference.observations import Observation
@@ -61,7 +61,9 @@ class _Track:
         keep = (_KEEP_FOR_VOICE if self.decision.label in VOICE_MODES else _KEEP) ** (weight / _FULL_WEIGHT) * 0.98
         self.votes = {own: keep * vote for own, vote in self.votes.items()}
         self.votes[label] = self.votes.get(label, 0) + weight
-        self.decisions[label] = _mixed(self.decisions.get(label, new.decision), new.decision, weight / self.votes[label])
+        self.decisions[label] = _mixed(
+            self.decisions.get(label, new.decision), new.decision, weight / self.votes[label]
+        )
         if label == self.decision.label:
             share = weight / self.votes[label]
             centre = self.band.centre + share * wrap(new.sidebands.centre - self.band.centre)
@@ -87,7 +89,7 @@ def _mixed(old: Decision, new: Decision, share: float) -> Decision:
     )
 
 
-class Tracks:
+class Tracker:
     """The tracks of one stretch of a stream, numbered from `numbers`."""
 
     def __init__(self, model: Loaded, samples_per_second: float, numbers: Iterator[int]) -> None:
@@ -147,11 +149,13 @@ class Tracks:
         is_sure = min(track.weight, _weight(new)) > _SURE_WEIGHT
         if wide < _LIKE_WIDTHS * narrow and (agreement > _LEAST_AGREEMENT or not is_sure):
             return likeness + agreement + 0.01
-        # Speech changes its spectrum with every syllable, and leaves a bare carrier in a pause.
+        # Speech changes its spectrum with every syllable, and leaves a bare carrier in a pause. Its power stays.
         has_voice = held.label in VOICE_MODES or own.label in VOICE_MODES
-        is_alike = 1 / _LIKE_POWERS < new.power / track.last.power < _LIKE_POWERS
         is_analogue = {held.family, own.family} <= {"am", "fm", "tone", UNKNOWN}
-        return likeness + 0.01 if (has_voice and (is_alike or held.family == own.family) and (is_analogue or not is_sure)) or (agreement > 0.5 and is_alike) else 0.0
+        is_alike = 1 / _LIKE_POWERS < new.power / track.last.power < _LIKE_POWERS
+        if has_voice and (is_analogue or not is_sure):
+            return (likeness + 0.01) * (is_alike or held.family == own.family)
+        return (likeness + 0.01) * (is_alike and agreement > 0.5)
 
     def _release(self, track: _Track) -> list[Verdict]:
         verdicts, track.held = self._verdicts(track), []

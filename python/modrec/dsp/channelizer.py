@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from scipy import fft
 
-from modrec.frontend.band import Band, wrap
-from modrec.frontend.cancelling import checkpoint
+from modrec.dsp.band import Band, wrap
+from modrec.records.cancelling import checkpoint
 
 TAPER_BINS = 40  # smooth enough that a cut's impulse response fits in the overlap
 _GROUP = 8  # blocks that are transformed together
@@ -55,7 +55,7 @@ def _passband(size: int, device: torch.device) -> torch.Tensor:
     return (place - torch.sin(2 * torch.pi * place) / (2 * torch.pi)).to(device)
 
 
-class History:
+class Channelizer:
     """A ring of blocks. Each covers `step` samples, with `margin` more on each side.
 
     A block becomes its spectrum, in place, when it is first cut from. Most of a fast stream never is.
@@ -83,7 +83,7 @@ class History:
     def reserve(self) -> None:
         self._ring.zero_()
 
-    def snapshot(self) -> "History":
+    def snapshot(self) -> "Channelizer":
         return copy(self)
 
     def append(self, padded: torch.Tensor) -> None:
