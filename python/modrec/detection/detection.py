@@ -11,13 +11,15 @@ WHOLE_BAND = Band(0, 1)
 
 
 class Evidence(NamedTuple):
-    """The network's probability; then, in bels, its power over the whole band's and over its mirror frequency's, and
-    the band's crest factor."""
+    """How a spectrogram showed a detection. All but the network's probability are logarithms of ratios of power."""
 
     score: float = 0.0
-    over_all: float = 0.0
-    over_mirror: float = 0.0
-    crest: float = 0.0
+    over_all: float = 0.0  # over that of the whole band
+    over_mirror: float = 0.0  # over that at the opposite frequency
+    over_beside: float = 0.0  # over that in half its width on each side
+    off_peak: float = 0.0  # the share outside its strongest three bins
+    fluctuation: float = 0.0  # its strongest row over its mean
+    crest: float = 0.0  # of the whole band
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from modrec.detection.detection import Detection
 from modrec.dsp.band import wrap
 from modrec.dsp.stft import FRAMES_EACH
 
-NUM_FEATURES = 16 + 2 * 11
+NUM_FEATURES = 19 + 2 * 11
 _HARMONICS = np.array([-3, 3, 5, -7])  # the multiples of its frequency at which clipping repeats a signal
 _NEAR_ROWS = 8  # within which a signal counts as being on at the same time
 
@@ -38,9 +38,9 @@ def features_of(parts: Sequence[Detection], whole: Detection, size: int, others:
     row, band = FRAMES_EACH * size, whole.band
     lengths = np.array([part.stop - part.start for part in parts])
     figures = np.array([(*part.evidence, np.log(part.band.width)) for part in parts])
-    score, over_all, over_mirror, crest, log_width = lengths @ figures / lengths.sum()
+    *evidence, log_width = lengths @ figures / lengths.sum()
     own = [
-        *(score, figures[:, 0].max(), over_all, over_mirror, crest, np.abs(figures[:, -1] - log_width).mean()),
+        *(*evidence, figures[:, 0].max(), np.abs(figures[:, -1] - log_width).mean()),
         *(_bels(band.width * size), _bels((whole.stop - whole.onset) / row), _bels(band.width)),
         _bels(whole.power / (whole.floor * band.width) + 0.1),
         min(lengths.sum() / (whole.stop - whole.start), 2),

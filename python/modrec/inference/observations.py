@@ -49,6 +49,10 @@ class Observation:
         figures = [*hertz, (self.stop - self.start) / samples_per_second]
         return Traits(self.embedding[None], np.array([figures], np.float32), self.timing[None])
 
+    @property
+    def band(self) -> Band:
+        return self.band_as(self.decision.label)
+
     def band_as(self, label: str) -> Band:
         return self.sidebands if label == "AM" else self.occupied
 

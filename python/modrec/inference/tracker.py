@@ -66,8 +66,8 @@ class _Track:
         )
         if label == self.decision.label:
             share = weight / self.votes[label]
-            centre = self.band.centre + share * wrap(new.sidebands.centre - self.band.centre)
-            self.band = Band(wrap(centre), self.band.width + share * (new.sidebands.width - self.band.width))
+            centre = self.band.centre + share * wrap(new.band.centre - self.band.centre)
+            self.band = Band(wrap(centre), self.band.width + share * (new.band.width - self.band.width))
             self.typical = new
         self.last = max(new, self.last, key=lambda own: own.stop)
         self.held.append(new)
@@ -115,7 +115,7 @@ class Tracker:
                 default=(0, None),
             )
             if not (affinity and track):
-                self._tracks.append(track := _Track(next(self._numbers), new.start, new, new, new.sidebands))
+                self._tracks.append(track := _Track(next(self._numbers), new.start, new, new, new.band))
             track.add(new)
         verdicts = []
         for track in (track for track in self._tracks if track.held):
@@ -137,10 +137,10 @@ class Tracker:
         """Return how likely `new` is the track's transmitter; 0 where it cannot be."""
         if new.transmission == track.last.transmission:
             return 3.0
-        narrow, wide = sorted((track.band.width, new.sidebands.width))
-        if min(track.band.distance(new.sidebands), track.last.sidebands.distance(new.sidebands)) > 0.6 * wide:
+        narrow, wide = sorted((track.band.width, new.band.width))
+        if min(track.band.distance(new.band), track.last.band.distance(new.band)) > 0.6 * wide:
             return 0.0
-        held, own, likeness = track.decision, new.decision, track.band.likeness(new.sidebands)
+        held, own, likeness = track.decision, new.decision, track.band.likeness(new.band)
         families = self._model.bundle.manifest.families
         agreement = max(
             sum(share for label, share in one.probabilities.items() if families.get(label, UNKNOWN) in (other, UNKNOWN))
