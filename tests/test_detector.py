@@ -96,13 +96,11 @@ def test_a_change_is_searched_at_once(changed):
     assert looks(ChangeGate(), tiles, [Band(110 / 1024 - 0.5, 20 / 1024)])[-2:] == [15, 20]
 
 
-@pytest.mark.xfail(reason="the gate holds the peaks of rows that are not decided yet")
 def test_a_burst_that_first_shows_in_the_rows_ahead_is_searched_when_they_are_decided():
     burst = [tile_with(slice(100, 120), slice(58 - 48 * later, 62 - 48 * later)) for later in (0, 1)]
     assert 21 in looks(ChangeGate(), [tile_with([])] * 20 + burst)
 
 
-@pytest.mark.xfail(reason="the gate holds a peak for ever after its signal has gone")
 def test_a_click_does_not_hide_the_weaker_bursts_that_follow_it():
     quiet, click = [tile_with([])] * 20, tile_with(slice(None), 30, level=1e5)
     assert 31 in looks(ChangeGate(), [*quiet, click, *quiet[:10], tile_with(slice(100, 120), slice(20, 40))])

@@ -122,7 +122,7 @@ def test_the_intake_silences_and_counts_what_is_not_a_number(caplog):
     [
         100,
         48_000,
-        pytest.param(1_000_000, marks=pytest.mark.xfail(reason="a block of two groups runs past the ring's end")),
+        1_000_000,
     ],
 )
 def test_the_channelizer_holds_the_latest_samples_after_its_ring_has_turned(rate_hz):

@@ -100,7 +100,6 @@ def test_tiles_do_not_depend_on_the_blocks(block):
             np.testing.assert_allclose(pieces[key][name], values, atol=0.01)
 
 
-@pytest.mark.xfail(reason="a finer spectrogram decides on samples before a coarser one has")
 def test_wider_signals_are_decided_before_narrower_ones_of_the_same_time():
     decided = {64: 0, 256: 0, 1024: 0}
     for tile in pushed(noise(100 * 2048), 12_000, 3584):
@@ -169,7 +168,6 @@ TIME = np.arange(12_000)
         pytest.param(
             32768 * np.exp(-TIME / 50),
             id="a filter's dying tail",
-            marks=pytest.mark.xfail(reason="a row's power over the quietest row's overflows"),
         ),
     ],
 )

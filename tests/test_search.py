@@ -67,7 +67,6 @@ def test_a_lasting_signal_is_reported_without_gaps(searched, rate_hz):
     assert len(found) > 2 and all(before.stop == after.start for before, after in pairwise(found))
 
 
-@pytest.mark.xfail(reason="the last detection ends with its row, before or after the stream does")
 @pytest.mark.parametrize(("senders", "length"), [([Sender(0.1, 0.05)], 40 * 512 + 200), ([], 40 * 128 + 100)])
 def test_what_is_on_at_the_end_stops_with_the_last_sample(searched, senders, length):
     (found,) = searched(band_of(length, *senders), accepts=lambda found: found.fills != bool(senders))
@@ -96,7 +95,6 @@ def test_a_wide_signal_that_is_rejected_explains_nothing(searched):
     assert (found.start, found.stop) == pytest.approx((25_000, 45_000), abs=512)
 
 
-@pytest.mark.xfail(reason="a finer spectrogram decides on samples before a coarser one has")
 def test_a_lasting_signal_that_two_spectrograms_resolve_is_one_transmission(searched):
     found = searched(band_of(400_000, Sender(0.1, 10 / 256)), 12_000)
     assert len({one.transmission for one in found}) == 1
@@ -124,7 +122,7 @@ def test_a_steady_band_spares_the_network_most_tiles(searched):
     [
         20,
         46,
-        pytest.param(2, marks=pytest.mark.xfail(reason="the gate holds the peaks of rows that are not decided yet")),
+        2,
     ],
 )
 def test_a_short_burst_after_a_long_quiet_is_found_wherever_it_lies_in_a_tile(searched, row):
@@ -133,7 +131,6 @@ def test_a_short_burst_after_a_long_quiet_is_found_wherever_it_lies_in_a_tile(se
     assert (found.start, found.stop) == pytest.approx((start, start + 512), abs=128)
 
 
-@pytest.mark.xfail(reason="the gate holds the peaks of a wider signal that has ended")
 def test_a_narrow_burst_is_found_where_a_strong_wide_one_has_just_been(searched):
     senders = Sender(0.1, 0.3, [(100_000, 105_000)], 40), Sender(0.1, 0.04, [(120_000, 126_000)])
     assert [one.band.width for one in searched(band_of(200_000, *senders), 10_000)] == pytest.approx(
@@ -141,7 +138,6 @@ def test_a_narrow_burst_is_found_where_a_strong_wide_one_has_just_been(searched)
     )
 
 
-@pytest.mark.xfail(reason="a line that starts or ends does not count as a change")
 def test_every_dash_of_a_slow_beacon_is_found(searched):
     dashes = [(start, start + 2560) for start in range(2560, 100_000, 7680)]
     found = searched(band_of(110_000, Sender(0.1, 1e-3, dashes, 30, "CW")), 1000)

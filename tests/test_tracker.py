@@ -106,7 +106,7 @@ def test_two_senders_in_one_channel_get_a_track_each(tracked):
     [
         ("QPSK", 0.15, 0.05),
         ("NBFM", 0.15, 0.05),
-        pytest.param("QPSK", 0.128, 0.004, marks=pytest.mark.xfail(reason="it joins the wide track, and is dropped")),
+        ("QPSK", 0.128, 0.004),
     ],
 )
 def test_neighbours_that_are_on_together_get_a_track_each(tracked, label, centre, width):

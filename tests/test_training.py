@@ -98,7 +98,6 @@ def test_a_shard_repeats_with_its_seed(tmp_path):
     assert all(torch.equal(first.inputs[name], second.inputs[name]) for name in first.inputs)
 
 
-@pytest.mark.xfail(reason="a shard without examples raises IndexError")
 def test_an_empty_shard_is_passed_over_and_no_examples_at_all_is_an_error(tmp_path):
     write_shard(tmp_path / "empty", (1,), 2, lambda _: [])
     write_shard(tmp_path / "full", (1,), 2, lambda _: [{"features": np.ones(3), "targets": np.array(1)}])

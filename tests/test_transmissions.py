@@ -60,7 +60,6 @@ def test_pulses_closer_than_48_over_the_bandwidth_are_one_burst(gap, num_bursts)
     assert len(reported([detection(1000, 2000), detection(2000 + gap, 4000)], 20_000)) == num_bursts
 
 
-@pytest.mark.xfail(reason="a transmission whose latest pulse has closed is never given out")
 def test_an_endless_train_of_pulses_is_given_out_as_it_goes():
     parts = reported([detection(start, start + ROW) for start in range(0, 300_000, 3 * ROW)], 300_000)
     assert max(part.stop - part.start for part in parts) < 2 * INTERVAL
@@ -95,7 +94,6 @@ def test_doubtful_detections_begin_nothing_and_bridge_only_a_short_pause():
         assert {one.transmission for one in reported(speech, 200_000, in_tiles(10_000, 10_000 + pause))} == numbers
 
 
-@pytest.mark.xfail(reason="a signal on the border of being resolved is cut short")
 def test_a_burst_stays_whole_though_its_later_tiles_are_not_quite_resolved():
     first, *rest = in_tiles(6000, 14_000)
     (found,) = reported([first], 40_000, [replace(part, is_resolved=False) for part in rest])

@@ -86,7 +86,6 @@ def test_with_drop_a_stop_cuts_short_the_search_and_counts_the_rest_as_dropped(m
     assert (worker.num_processed, worker.num_dropped) == (100_000, 8_000_000)
 
 
-@pytest.mark.xfail(reason="what open transmissions hold at a cancel is neither reported nor counted")
 def test_a_cancelled_engine_still_reports_what_it_had_held_back(model):
     engine = modrec.Engine(RATE_HZ, model=model)
     assert engine.push(render([Emitter("NBFM", 50e3, 10e3, 25)], 500_000, RATE_HZ, 0).samples) == []

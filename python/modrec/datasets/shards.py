@@ -13,6 +13,7 @@ from numpy.random import Generator
 
 from modrec.datasets.examples import Examples
 from modrec.io.outputs import whole
+from modrec.records.errors import ModrecError
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ def write_shard(path: Path, seed: Sequence[int], num_scenes: int, make: Maker) -
     torch.set_num_threads(1)
     examples = [example for number in range(num_scenes) for example in make(np.random.default_rng([*seed, number]))]
     with whole(path, overwrite=True) as partial, h5py.File(partial, "w", track_order=True) as file:
-        for name in examples[0]:
+        for name in examples[0] if examples else ():
             file[name] = np.stack([example[name] for example in examples])
 
 
@@ -51,10 +52,17 @@ def read_shards(paths: Sequence[Path]) -> Examples:
         parts = []
         for path in paths:
             with h5py.File(path) as file:
-                parts.append(file[name][:])
+                parts += [file[name][:]] if name in file else []
         return torch.from_numpy(np.concatenate(parts))
 
-    with h5py.File(paths[0]) as file:
-        columns = {name: column(name) for name in file}
+    for path in paths:
+        with h5py.File(path) as file:
+            if columns := {name: column(name) for name in file}:
+                break
+    else:
+        raise ModrecError(
+            f"there are no examples in {paths[0]} or the shards beside it; "
+            "raise captures_per_shard, or train the detector for longer"
+        )
     targets = columns.pop(TARGETS)
     return Examples(columns, targets)

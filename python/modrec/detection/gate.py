@@ -12,14 +12,20 @@ from modrec.dsp.band import Band
 _CELL_DB, _MEAN_DB = 15.0, 7.0
 _RISE, _FALL = 2.0, 0.4  # the ratios of power that count as a change
 _MOST_SKIPPED = 48  # tiles, after which the network looks again anyway
+_ALL_TRUE = np.ones(CHUNK // STRIDE, bool).view(f"u{CHUNK // STRIDE}")[0]  # a chunk's flags, compared as one word
 _LONGEST_RUN = 32  # chunks, for which the network's activations stay in the cache
 
 
-def active_chunks(tile: Tile) -> np.ndarray:
-    """Tell of each chunk whether some cell stands out in it, or its mean spectrum does."""
+def active_chunks(tile: Tile, explained: np.ndarray | None = None) -> np.ndarray:
+    """Tell of each chunk whether some cell stands out in it, or its mean spectrum does.
+
+    `explained` has a value for each chunk of each row.
+    """
     floor = tile.spectra.floor.reshape(-1, CHUNK).mean(1)
-    cells, means = tile.chunk_peaks.max(0), tile.spectra.mean.reshape(-1, CHUNK).max(1)
-    return (cells > 10 ** (_CELL_DB / 10) * floor) | (means > 10 ** (_MEAN_DB / 10) * floor)
+    cells, means = tile.chunk_peaks, tile.spectra.mean.reshape(-1, CHUNK).max(1)
+    if explained is not None:
+        cells, means = cells * ~explained, means * ~explained.any(0)
+    return (cells.max(0) > 10 ** (_CELL_DB / 10) * floor) | (means > 10 ** (_MEAN_DB / 10) * floor)
 
 
 def is_flat(tile: Tile) -> bool:
@@ -29,8 +35,8 @@ def is_flat(tile: Tile) -> bool:
 
 def open_runs(tile: Tile, explained: np.ndarray) -> Iterator[tuple[int, int]]:
     """Yield the first bin and the end of each stretch in which the centre of an unexplained signal may lie."""
-    fresh = explained[tile.fresh.start - tile.first_row : tile.fresh.stop - tile.first_row]
-    active = active_chunks(tile) & ~fresh.all(0).reshape(-1, CHUNK // STRIDE).all(1)
+    whole_chunks = explained[-len(tile.power) :].view(f"u{CHUNK // STRIDE}") == _ALL_TRUE
+    active = active_chunks(tile, whole_chunks)
     around = np.concatenate([active[-1:], active, active[:1]])  # the centre of FSK lies between its tones
     edges = np.flatnonzero(np.diff(active | around[:-2] | around[2:], prepend=False, append=False)).tolist()
     for first, stop in zip(edges[::2], edges[1::2], strict=True):
@@ -50,10 +56,16 @@ class ChangeGate:
 
     def is_unchanged(self, tile: Tile, lasting: Sequence[Band]) -> bool:
         """Tell whether nothing has risen in a tile, and none of the `lasting` signals has fallen."""
+        if not self._num_steady:
+            return False
+        spectra, peaks = tile.spectra, tile.power[tile.fresh.start - tile.stop_row :].max(0)
+        most_peak, most_mean = (10 ** (level_db / 10) * spectra.floor for level_db in (_CELL_DB, _MEAN_DB))
+        # What has gone must not hide what comes next.
+        np.minimum(self._peaks, _RISE * most_peak, out=self._peaks, where=peaks <= most_peak)
+        np.minimum(self._means, np.sqrt(_RISE) * most_mean, out=self._means, where=spectra.mean <= most_mean)
         if self._num_skipped >= min(self._num_steady - 1, _MOST_SKIPPED):
             return False
-        spectra = tile.spectra
-        if (tile.power.max(0) > self._peaks).any() or (spectra.mean > self._means).any():
+        if (peaks > self._peaks).any() or (spectra.mean > self._means).any():
             return False
         for bins in (band.bins(tile.size) for band in lasting):
             if spectra.least[bins].sum() < max(_FALL * self._least[bins].sum(), 3 * spectra.floor[bins].sum()):
@@ -63,7 +75,9 @@ class ChangeGate:
 
     def searched(self, tile: Tile, is_steady: bool) -> None:
         spectra = tile.spectra
-        peaks = np.maximum(_RISE * tile.power.max(0), 10 ** (_CELL_DB / 10) * spectra.floor)
+        # Only the fresh rows count: a burst in those ahead is still to be found, and one in those before is over.
+        fresh = tile.power[tile.fresh.start - tile.stop_row : tile.fresh.stop - tile.stop_row or None]
+        peaks = np.maximum(_RISE * fresh.max(0), 10 ** (_CELL_DB / 10) * spectra.floor)
         means = np.maximum(np.sqrt(_RISE) * spectra.mean, 10 ** (_MEAN_DB / 10) * spectra.floor)
         if self._num_steady:
             peaks, means = np.maximum(peaks, self._peaks), np.maximum(means, self._means)

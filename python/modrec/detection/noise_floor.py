@@ -55,6 +55,7 @@ class NoiseFloor:
             running_mean = before.running_mean + (mean - before.running_mean) * np.float32(num_new / self._num_rows)
             running_least = np.minimum(least, before.running_least * np.float32(10 ** (_RISE_DB * num_new / 10)))
         floor = _without_peaks(running_least)
-        floor = np.maximum(floor, np.float32(running_mean.max() / _DYNAMIC_RANGE + 1e-37))
+        loudest = max(running_mean.max(), rows[: len(rows) % size].max(initial=0))  # the oldest rows may be in no group
+        floor = np.maximum(floor, np.float32(loudest / _DYNAMIC_RANGE + 1e-37))
         self._latest = Spectra(mean, least, running_mean, running_least, floor)
         return self._latest

@@ -12,6 +12,7 @@ from modrec.dsp.stft import FRAMES_EACH, Stft
 SIZES = (64, 256, 1024, 4096, 16384, 65536)
 _NARROWEST_BIN_HZ = 10  # finer ones would take too long to fill a tile
 _CONTEXT = 8  # rows on each side of those that a tile decides on
+_MOST_WAITING = NUM_ROWS // 3 + 2  # rows, for the coarser spectrograms: a quarter of a tile, a sixteenth, and so on
 _LEAST_ROWS, _FIRST_ROWS = 6, 16  # in a whole stream, for a spectrogram to count; and in the first tile of a longer one
 
 
@@ -19,7 +20,7 @@ class _Level:
     """One spectrogram, cut into tiles that are at most a second apart."""
 
     def __init__(self, size: int, samples_per_second: float, block: int) -> None:
-        self.stft = Stft(size, NUM_ROWS + 2 + block // (FRAMES_EACH * size))
+        self.stft = Stft(size, NUM_ROWS + _MOST_WAITING + block // (FRAMES_EACH * size))
         self.hop = int(min(max(samples_per_second / self.stft.row_length, 4), NUM_ROWS - 2 * _CONTEXT))
         self.ahead = min(_CONTEXT, self.hop // 2)
         self.noise_floor, self.decided = NoiseFloor(), 0
@@ -55,7 +56,10 @@ class Pyramid:
         self._samples = held[min(level.stft.needs_from for level in self._levels) - start :]
 
         for number, level in enumerate(self._levels):
-            while (stop := max(level.decided + level.hop + level.ahead, _FIRST_ROWS)) <= level.stft.num_rows:
+            ready = level.stft.num_rows
+            if number and not last:  # wider signals must be known first, or they would be found here again
+                ready = min(ready, self.decided(self.sizes[number - 1]) // level.stft.row_length + level.ahead)
+            while (stop := max(level.decided + level.hop + level.ahead, _FIRST_ROWS)) <= ready:
                 yield from self._tile(number, stop, stop - level.ahead)
             if last and level.decided < level.stft.num_rows:
                 yield from self._tile(number, level.stft.num_rows, level.stft.num_rows)

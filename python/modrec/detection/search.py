@@ -54,6 +54,12 @@ class Search:
             self._judge(level, size, now, judge, last)
             self._ended[size] = [box for box in self._ended[size] if box.stop > now - NUM_ROWS * FRAMES_EACH * size]
 
+    @property
+    def given_to(self) -> int:
+        """The sample from which an open transmission has yet to be given out."""
+        held = (own for level in self._levels.values() for own in level.open if own.is_transmitter is not False)
+        return min((own.given_to for own in held), default=self._pyramid.position)
+
     def _search(self, tile: Tile, level: Transmissions) -> None:
         gate, start, stop = (
             self._gates[tile.size],
@@ -61,14 +67,17 @@ class Search:
             tile.fresh.stop * tile.row_length,
         )
         lasting = [own for own in level.open if own.heard_to == start]
-        if gate.is_unchanged(tile, [own.latest.band for own in lasting]):
+        # The peaks of a wider burst would hide the narrow ones that follow it.
+        is_steady = not any(box.size < tile.size for box in self._ended[tile.size])
+        if is_steady and gate.is_unchanged(tile, [own.latest.band for own in lasting]):
             for own in lasting:
                 own.extend(replace(own.latest, start=start, stop=stop, opens=False), own.latest.stop == start)
         else:
             found = list(detect(self._network, tile, self._explained(tile)))
             for detection, is_sure in found:
                 level.add(detection, is_sure)
-            gate.searched(tile, not any(own.is_resolved and (own.opens or own.closes) for own, _ in found))
+            has_edges = any((own.is_resolved or tile.is_finest) and (own.opens or own.closes) for own, _ in found)
+            gate.searched(tile, is_steady and not has_edges)
         if tile.size == SIZES[0] and not any(
             own.heard_to > start and own.latest.band.width > 0.5 for own in level.open
         ):
@@ -104,15 +113,17 @@ class Search:
         """Give a detection its pair features, its room, and the half rows by which its edges may be out."""
         detection = due.detection
         assert detection
+        end, half_row = self._pyramid.position, max(size, SIZES[0])
+        stop = end if end - detection.stop <= half_row else detection.stop + size * detection.closes
         if size == _FLOOR_SIZE:
-            return replace(detection, band=WHOLE_BAND)
+            return replace(detection, stop=stop, band=WHOLE_BAND)
         own = due.transmission.box(size)
         others = boxes[(boxes != own).any(1)]
         start = max(detection.start - size * detection.opens, 0)
         return replace(
             detection,
             start=start,
-            stop=min(detection.stop + size * detection.closes, self._pyramid.position),
+            stop=stop,
             onset=min(detection.onset, start),
             room=_room(detection, others),
             pair_features=features_of(due.parts, detection, size, others),

@@ -74,7 +74,8 @@ class Tile:
     def _row_features(self) -> np.ndarray:
         """Each row's peak, its power, and its crest factor, which shows clipping; and whether it holds samples."""
         total, is_live = self.row_powers + np.float32(1e-37), self.peaks > 0
-        levels = [self.chunk_peaks.max(1) / self._reference, total / self._reference, total / total[is_live].min()]
+        quietest = max(total[is_live].min(), total.max() / np.float32(1e30))  # a dying tail would overflow the ratio
+        levels = [self.chunk_peaks.max(1) / self._reference, total / self._reference, total / quietest]
         return np.stack([*_decibels(np.stack(levels)), 4 * _decibels(self.peaks**2 / total) + 20, 20 * is_live])
 
     def crop(self, first: int, count: int) -> dict[str, np.ndarray]:

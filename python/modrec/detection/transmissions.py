@@ -16,6 +16,7 @@ _LONGEST_GAP = 48  # between the pulses of one burst
 _LEAST_TO_NAME = 300  # of a lasting signal, which a slow one may take seconds to reach
 _MOST_UNJUDGED = 4000  # after which the classifier is asked whether it is a transmitter at all
 _LIKE_WIDTHS = 2.5  # the ratio within which two boxes may be of one signal
+_SAME_BAND = 0.6  # intersection over union
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,9 @@ class Transmissions:
         if not found and is_sure:
             self.open.append(found := Transmission(next(self._numbers), new, new, new.stop, new.start))
         if found:
+            # A signal about as wide as the limit is resolved in one tile and not in the next.
+            if found.latest.is_resolved > new.is_resolved and found.latest.band.likeness(new.band) > _SAME_BAND:
+                new, is_sure = replace(new, is_resolved=True), True
             found.extend(new, is_sure)
 
     def due(self, now: int, last: bool) -> list[Due]:
@@ -116,7 +120,8 @@ class Transmissions:
                 due.append(Due(own, own.detection(has_ended or own.latest.closes) if parts else None, parts, True))
                 continue
             self.open.append(own)
-            if is_ripe and stop - own.given_to >= self._schedule.interval and not own.latest.closes:
+            # One that has just closed may be about to end, but a train of short pulses has always just closed.
+            if is_ripe and stop - own.given_to >= self._schedule.interval * (1.25 if own.latest.closes else 1):
                 due.append(Due(own, own.detection(closes=False), parts, True))
                 own.given_to, own.pending = stop, []
             elif own.is_transmitter is None and age * width > _MOST_UNJUDGED and not own.latest.closes:

@@ -88,11 +88,11 @@ class Channelizer:
 
     def append(self, padded: torch.Tensor) -> None:
         """Take whole groups of blocks, or what is left at the end, with `margin` samples before and after."""
-        blocks = padded.unfold(0, self.fft_size, self.step)
-        slot = self._num_blocks % len(self._ring)
-        self._ring[slot : slot + len(blocks)] = blocks
-        self._is_spectrum[slot // _GROUP : -(-(slot + len(blocks)) // _GROUP)] = False
-        self._num_blocks += len(blocks)
+        for blocks in padded.unfold(0, self.fft_size, self.step).split(_GROUP):  # the ring may end after any group
+            slot = self._num_blocks % len(self._ring)
+            self._ring[slot : slot + len(blocks)] = blocks
+            self._is_spectrum[slot // _GROUP] = False
+            self._num_blocks += len(blocks)
 
     def isolate(self, band: Band, start: int, stop: int) -> Baseband:
         """Return the samples from `start` to `stop`, decimated by a power of two, with at least `band` intact."""

@@ -64,7 +64,7 @@ class Pipeline:
         with until(self._cancelled):
             checkpoint()
             self._search.push(block, self._observer.judge, last)
-            self.num_searched = now
+            self.num_searched = self._search.given_to
         observations, self._observer.observations = self._observer.observations, []
         verdicts = self._tracker.swap(model) + self._tracker.update(observations, now, last)
         if not self._router:

@@ -137,6 +137,8 @@ class Tracker:
         """Return how likely `new` is the track's transmitter; 0 where it cannot be."""
         if new.transmission == track.last.transmission:
             return 3.0
+        if new.start < track.last.stop and track.last.start < new.stop and not track.band.overlap(new.band):
+            return 0.0  # side by side at the same time
         narrow, wide = sorted((track.band.width, new.band.width))
         if min(track.band.distance(new.band), track.last.band.distance(new.band)) > 0.6 * wide:
             return 0.0
