@@ -9,9 +9,9 @@ from scipy import fft
 from modrec.datasets.frameset import FrameSet
 from modrec.frames.imager import ImagerSettings, to_images
 from modrec.io import sigmf
+from modrec.io.annotating import is_our_guess
 from modrec.io.opening import open_recording
 from modrec.io.recording import Annotation, Recording
-from modrec.io.truths import is_our_guess
 from modrec.records.errors import ModrecError
 from modrec.records.forms import Form
 from modrec.signals.shaping import phasor, raised_cosine

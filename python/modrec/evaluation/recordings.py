@@ -15,9 +15,10 @@ from modrec.evaluation.transmitters import judge
 from modrec.inference.api import stream_results
 from modrec.inference.model import Model
 from modrec.io import sigmf
+from modrec.io.annotating import is_our_guess
 from modrec.io.opening import open_recording
 from modrec.io.recording import Recording
-from modrec.io.truths import is_our_guess, read_truths
+from modrec.io.truths import read_truths
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM
 from modrec.records.labels import family_of

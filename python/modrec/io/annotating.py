@@ -168,6 +168,13 @@ def _digest(item: dict[str, Any]) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(fields, sort_keys=True)))
 
 
+def is_our_guess(item: Any) -> bool:
+    """Tell whether `classify --annotate` wrote this, and nothing shows that a person has edited it since."""
+    if item.get("core:uuid"):
+        return _is_unedited(item)
+    return _began_as_ours(item) and bool(_COMMENT.match(str(item.get("core:comment"))))
+
+
 def _began_as_ours(item: Any) -> bool:
     return isinstance(item, dict) and (
         item.get("core:generator") == GENERATOR or bool(_COMMENT.match(str(item.get("core:comment"))))

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveFloat, ValidationError
 
 from modrec.io import sigmf
-from modrec.io.annotating import _COMMENT, _began_as_ours, _is_unedited
+from modrec.io.annotating import is_our_guess
 from modrec.records.errors import ModrecError
 from modrec.records.labels import NOISE, canonical
 from modrec.records.truth import Truth
@@ -46,13 +46,6 @@ def write_recording(path: Path, samples: np.ndarray, rate_hz: float, truths: Seq
         document["annotations"].append(item | {key: value for key, value in more.items() if value is not None})
     samples.astype("<c8").tofile(sigmf.partner(path, sigmf.DATA))
     path.write_text(json.dumps(document, indent=2, allow_nan=False) + "\n", "utf-8")
-
-
-def is_our_guess(item: Mapping[str, Any]) -> bool:
-    """Tell whether `classify --annotate` wrote this, and nothing shows that a person has edited it since."""
-    if item.get("core:uuid"):
-        return _is_unedited(item)
-    return _began_as_ours(item) and bool(_COMMENT.match(str(item.get("core:comment"))))
 
 
 def read_truths(recording: sigmf.SigmfRecording) -> list[Truth] | None:
