@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.random import Generator
 
+from modrec.datasets.drawn_boxes import drawn_boxes
 from modrec.datasets.labelling import label_of, owner_of
 from modrec.datasets.shards import TARGETS
 from modrec.detection.detection import Detection
@@ -25,9 +27,10 @@ from modrec.signals.arrival import Arrival
 from modrec.signals.sound import Audio
 
 LABELS = (*KNOWN_MODES, UNKNOWN, NOISE, UNLISTED_QAM)
-EXAMPLES_A_SCENE = 2  # or a few more, on average
+EXAMPLES_A_SCENE = 3  # on average, where the boxes are drawn
+_MOST_SAMPLES, _MOST_DRAWN_SAMPLES = 1 << 18, 1 << 16  # of a scene
 _MOST_EACH, _MOST_OF_A_LABEL = 3, 9  # examples from one transmitter, and from one scene
-_RARER = {"CW": 0.15, NOISE: 0.5}  # the share that is taken of what nearly every scene has
+_RARER = {"CW": 0.35, NOISE: 0.5}  # the share that is taken of what nearly every scene has
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,13 @@ class ExampleMaker:
     detector: bytes
     library: Path | None
     shares: Mapping[str, float]
-    most_samples: int = 1 << 18
 
     def __call__(self, rng: Generator) -> list[dict[str, np.ndarray]]:
-        shares = SHARES | {UNLISTED_QAM: 1.0} | dict(self.shares)
-        scene = random_scene(rng, Audio(self.library), shares, self.most_samples)
-        return self.examples_of(rng, scene, self.detector)
+        return self.examples_of(rng, _scene(rng, self.library, self.shares, _MOST_SAMPLES), self.detector)
+
+
+def _scene(rng: Generator, library: Path | None, shares: Mapping[str, float], most_samples: int) -> AirScene:
+    return random_scene(rng, Audio(library), SHARES | {UNLISTED_QAM: 1.0} | dict(shares), most_samples)
 
 
 def _search(scene: AirScene, detector: bytes, is_transmitter: Callable[[Detection, Channelizer], bool]) -> None:
@@ -62,7 +66,16 @@ def _search(scene: AirScene, detector: bytes, is_transmitter: Callable[[Detectio
         search.push(block, judge, last)
 
 
-def classifier_examples(rng: Generator, scene: AirScene, detector: bytes) -> list[dict[str, np.ndarray]]:
+def _draw(rng: Generator, scene: AirScene, is_transmitter: Callable[[Detection, Channelizer], bool]) -> None:
+    intake = Intake(len(scene.samples) // 8, torch.device("cpu"))
+    for _ in chain(intake.push(scene.samples), intake.finish()):  # fills the channelizer
+        pass
+    for detection in drawn_boxes(rng, scene):
+        is_transmitter(detection, intake.channelizer)
+
+
+def classifier_examples(rng: Generator, scene: AirScene, detector: bytes | None) -> list[dict[str, np.ndarray]]:
+    """With no detector, the boxes are drawn from the truth."""
     examples, counts = [], Counter[Arrival | str]()
 
     def is_transmitter(detection: Detection, channelizer: Channelizer) -> bool:
@@ -78,8 +91,16 @@ def classifier_examples(rng: Generator, scene: AirScene, detector: bytes) -> lis
                 examples[-1][TARGETS] = np.array(LABELS.index(label), np.int64)
         return name != NOISE
 
-    _search(scene, detector, is_transmitter)
+    if detector:
+        _search(scene, detector, is_transmitter)
+    else:
+        _draw(rng, scene, is_transmitter)
     return examples
+
+
+def drawn_examples(library: Path | None, shares: Mapping[str, float], rng: Generator) -> list[dict[str, np.ndarray]]:
+    """Return the classifier's examples of one short band, at a fraction of the cost of searching it."""
+    return classifier_examples(rng, _scene(rng, library, shares, _MOST_DRAWN_SAMPLES), None)
 
 
 def verifier_examples(rng: Generator, scene: AirScene, detector: bytes) -> list[dict[str, np.ndarray]]:

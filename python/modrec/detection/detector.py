@@ -86,4 +86,4 @@ def _evidence(tile: Tile, rows: slice, band: Band, score: float) -> tuple[float,
     ]
     below = [total, mirrored, max(beside, 0), power, power, total]
     ratios = np.log10((np.array(above) + 1e-37) / (np.array(below) + 1e-37)).clip(-5, 5)
-    return float(power) / cells.size, Evidence(score, *ratios.tolist())
+    return float(power) / cells.size + 1e-37, Evidence(score, *ratios.tolist())

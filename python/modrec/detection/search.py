@@ -26,7 +26,7 @@ Judge = Callable[[Sequence[tuple[Detection, bool]]], Sequence[bool]]
 _FLOOR_SIZE = 1  # the floor is as a spectrogram of one bin
 _SKIRT = 1.15  # a signal explains this much of its box's width
 _SLIGHT = 0.01  # of a signal's power: a neighbour with less does not disturb its measurement
-_ASSUMED_SNR = 10.0  # of a signal that leaves no noise to be seen beside it
+ASSUMED_SNR = 10.0  # of a signal that leaves no noise to be seen beside it
 
 
 class Search:
@@ -89,7 +89,7 @@ class Search:
             density = float(tile.spectra.mean.mean())
             start, stop = tile.fresh.start * tile.row_length, tile.fresh.stop * tile.row_length
             self._floor.add(
-                Detection(start, stop, WHOLE_BAND, density / (1 + _ASSUMED_SNR), density, False, False), True
+                Detection(start, stop, WHOLE_BAND, density / (1 + ASSUMED_SNR), density, False, False), True
             )
 
     def _judge(self, level: Transmissions, size: int, now: int, judge: Judge, last: bool) -> None:
@@ -125,7 +125,7 @@ class Search:
             start=start,
             stop=stop,
             onset=min(detection.onset, start),
-            room=_room(detection, others),
+            room=room_of(detection, others),
             pair_features=features_of(due.parts, detection, size, others),
         )
 
@@ -140,7 +140,7 @@ class Search:
         return explained
 
 
-def _room(detection: Detection, others: np.ndarray) -> Band:
+def room_of(detection: Detection, others: np.ndarray) -> Band:
     """Return the band that reaches half way to the neighbours on each side."""
     band, (starts, stops, centres, widths, powers, _) = detection.band, others.T
     there = wrap(centres - band.centre)

@@ -9,7 +9,7 @@ import numpy as np
 
 from modrec.detection.detection import Detection
 from modrec.detection.pair_features import Box
-from modrec.dsp.band import Band, wrap
+from modrec.dsp.band import OCCUPIED_SHARE, Band, wrap
 
 # In units of one over the bandwidth:
 _LONGEST_GAP = 48  # between the pulses of one burst
@@ -129,7 +129,11 @@ class Transmissions:
         return due
 
     def _has_ended(self, own: Transmission, now: int) -> bool:
-        gap = max(_LONGEST_GAP / own.latest.band.width, self._row_length)
+        latest = own.latest
+        gap = max(_LONGEST_GAP / latest.band.width, self._row_length)
+        if latest.closes and 10**latest.evidence.off_peak < 1 - OCCUPIED_SHARE:
+            # A bare pulse is four over its length wide, however far its edges splatter.
+            gap = max(gap, min(_LONGEST_GAP * (latest.stop - latest.start) / 4, self._schedule.interval / 4))
         return now - own.heard_to > gap or now - own.latest.stop > max(gap, self._schedule.interval)
 
     def _continues(self, own: Transmission, new: Detection) -> bool:

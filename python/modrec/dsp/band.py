@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
+OCCUPIED_SHARE = 0.95  # of a signal's power, that its bandwidth holds
 Freq = TypeVar("Freq", float, np.ndarray)
 
 

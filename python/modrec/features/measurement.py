@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from modrec.detection.detection import Detection
-from modrec.dsp.band import Band, power_span, wrap
+from modrec.dsp.band import OCCUPIED_SHARE, Band, power_span, wrap
 from modrec.dsp.channelizer import Baseband, Channelizer
 
 EXCERPT = 14000  # the most that is measured of one detection, in units of one over its width
@@ -133,7 +133,7 @@ def _spectral_figures(
     low_edge, width_each = excerpt.centre + (first - 0.5) * step, each * step
     power = max(float(excess.sum()) * width_each, 0.05 * floor * expected.width)
 
-    def holding(values: np.ndarray, share: float = 0.95) -> Band:
+    def holding(values: np.ndarray, share: float = OCCUPIED_SHARE) -> Band:
         # Noise outside the signal would stretch the tails, so only what stands out of it counts.
         reach = max(num_groups // 24, 1)
         real = ndimage.uniform_filter1d(values, reach) > 2.5 * floor / np.sqrt(reach * each) + 0.15 * floor

@@ -10,6 +10,8 @@ from modrec.records.forms import STREAM
 from modrec.records.labels import NOISE, UNKNOWN, UNLISTED_QAM
 
 _ODD_FAMILY, _ODD_AGAINST_TAUGHT = 0.05, 0.3
+# The head weighs its labels alike. In simulated bands, the detector offers these about so much more often than a mode.
+_PRIORS = {NOISE: 8.0, "CW": 16.0}
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Decider:
         labels, families = about.labels, about.families
         self._head, self.labels = head, np.array(labels, object)
         self._is_noise = (self.labels == NOISE) & (about.form == STREAM)
+        self._priors = np.array([_PRIORS.get(label, 1) if about.form == STREAM else 1 for label in labels], np.float32)
         self._is_odd = self.labels == UNKNOWN
         self._names = np.where(self.labels == UNLISTED_QAM, UNKNOWN, self.labels)
         self._is_taught = np.isin(self.labels, about.taught)
@@ -54,7 +57,8 @@ class Decider:
     def decide_many(self, embeddings: np.ndarray, is_silent: np.ndarray | bool = False) -> Decisions:
         rows, is_silent = np.arange(len(embeddings)), is_silent | ~np.isfinite(embeddings).all(1)
         embeddings = np.where(is_silent[:, None], np.float32(0), embeddings)
-        everything = self._head.probabilities(embeddings)
+        everything = self._head.probabilities(embeddings) * self._priors
+        everything /= everything.sum(1, keepdims=True)
         probabilities = everything * ~self._is_noise
         probabilities /= probabilities.sum(1, keepdims=True)
         by_family = probabilities @ np.eye(len(self._families), dtype=np.float32)[self._family_of]

@@ -12,6 +12,7 @@ from modrec.signals.shaping import gaussian_noise, log_uniform, phasor, wander
 
 SPUR = "spur"
 _GRID = 4096  # points on which the noise density is kept
+_STOPBAND = 0.003  # of the passband's power gain. What is left of a spur down there is no signal
 _GAIN_STEP = 64  # samples for each value of the gain
 
 
@@ -47,6 +48,7 @@ def receive(rng: Generator, spectrum: np.ndarray, passband: tuple[float, float],
     spectrum, density = spectrum.copy(), response**2
     spurs = _comb(rng, spectrum) if rng.random() < 0.05 else []
     spurs += [_spur(rng, spectrum) for _ in range(int(log_uniform(rng, 1, 20)) * (rng.random() < 0.3))]
+    spurs = [spur for spur in spurs if density[int((spur.centre + 0.5) % 1 * _GRID)] > _STOPBAND * density.max()]
     spectrum *= np.interp(fft.fftfreq(size), grid, response).astype(np.float32)
     samples = fft.ifft(spectrum, norm="ortho", overwrite_x=True)
     if rng.random() < 0.45:

@@ -58,7 +58,9 @@ def random_plan(rng: Generator, audio: Audio, shares: Mapping[str, float], most_
         return _nearby_device(rng, main, most_samples)
     system = SYSTEMS.get(main)
     bandwidth_hz = system.bandwidth_hz if system else log_uniform(rng, 1e3, 1e6)
-    time_bandwidth = max(log_uniform(rng, 1200, 24_000), system.least_s * bandwidth_hz if system else 0)
+    time_bandwidth = max(
+        log_uniform(rng, 1200, min(24_000, most_samples / 10)), system.least_s * bandwidth_hz if system else 0
+    )
     is_wide = main in _WIDE and rng.random() < 0.6
     width = rng.uniform(0.4, 1.25) if is_wide else log_uniform(rng, 0.004, 0.25) if rng.random() < 0.75 else 0.0
     time_bandwidth *= rng.choice([1, 6]) if is_wide else 1

@@ -1,6 +1,7 @@
 """What a bundle remembers of its labels. Those made from a recipe regenerate their exemplars; others carry them."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +13,9 @@ from modrec.datasets.generation import DatasetRecipe, write_dataset
 from modrec.datasets.opening import open_dataset
 from modrec.datasets.packing import pack, unpack
 from modrec.datasets.shards import read_shards, write_shard
-from modrec.datasets.wideband import EXAMPLES_A_SCENE, LABELS, ExampleMaker, classifier_examples
+from modrec.datasets.wideband import EXAMPLES_A_SCENE, LABELS, drawn_examples
 from modrec.features.inputs import input_shapes
-from modrec.models.bundle import DETECTOR_ONNX, Bundle, exemplar_files
+from modrec.models.bundle import Bundle, exemplar_files
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM, Form
 from modrec.records.labels import UNKNOWN
@@ -25,7 +26,6 @@ _SHARES = {
     **dict.fromkeys(LABELS, 3.0),
     UNKNOWN: 6.0,
 }  # against systems, so that few scenes hold every mode
-_MOST_SAMPLES = 1 << 16  # of a scene
 
 
 class Memory(NamedTuple):
@@ -59,13 +59,7 @@ def _regenerated(bundle: Bundle, count: int, purpose: int, folder: Path | None) 
         path = (folder or Path(scratch)) / f"regenerated-{purpose}-{count}.h5"
         if manifest.form == STREAM:
             if not path.exists():
-                make = ExampleMaker(
-                    classifier_examples,
-                    bundle.detector_files(or_shipped=True)[DETECTOR_ONNX],
-                    None,
-                    _SHARES,
-                    _MOST_SAMPLES,
-                )
+                make = partial(drawn_examples, None, _SHARES)
                 write_shard(path, (_FRESH, purpose), count // EXAMPLES_A_SCENE, make)
             examples = read_shards([path])
             labels = [label for label in LABELS if label in manifest.labels]  # an older model lacks the last ones

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from modrec.datasets.wideband import LABELS
 from modrec.records.settings import read_toml
@@ -41,6 +41,7 @@ class WidebandRecipe(Recipe):
     training_shards: PositiveInt
     head_shards: PositiveInt
     check_shards: PositiveInt
+    drawn_shards: NonNegativeInt = 0
     shares: Shares = {}
     false_unknown: float = Field(default=0.012, ge=0, le=0.5)
     start_from: str | None = None

@@ -1,13 +1,14 @@
 """Trains a wideband model: its detector, and then its classifier on what that cuts out of simulated bands."""
 
 import logging
+from functools import partial
 
 import numpy as np
 import torch
 
 from modrec.datasets.shards import generate_shards, read_shards
 from modrec.datasets.sound_library import fetch_library
-from modrec.datasets.wideband import LABELS, ExampleMaker, classifier_examples
+from modrec.datasets.wideband import LABELS, ExampleMaker, classifier_examples, drawn_examples
 from modrec.models.bundle import DETECTOR_ONNX, Bundle
 from modrec.models.manifest import Description, front_end_of
 from modrec.networks.classifier import Classifier
@@ -27,6 +28,8 @@ from modrec.training.runs import Run
 
 log = logging.getLogger(__name__)
 
+_DRAWN = 5  # follows the other splits, and the detector's two, in the seeds of scenes
+
 
 def train_wideband(recipe: WidebandRecipe, run: Run) -> Bundle | None:
     """Return the new bundle. Under `torchrun`, the first process does."""
@@ -45,11 +48,14 @@ def train_wideband(recipe: WidebandRecipe, run: Run) -> Bundle | None:
 
     make = ExampleMaker(classifier_examples, detector[DETECTOR_ONNX], library, recipe.shares)
     counts = {"training": recipe.training_shards, "head": recipe.head_shards, "check": recipe.check_shards}
+    draw, each = partial(drawn_examples, library, recipe.shares), recipe.captures_per_shard
     with run.lock():
-        training, for_head, for_check = (
-            read_shards(generate_shards(run.work / name, (recipe.seed, split), count, recipe.captures_per_shard, make))
+        paths = [
+            generate_shards(run.work / name, (recipe.seed, split), count, each, make)
             for split, (name, count) in enumerate(counts.items())
-        )
+        ]
+        paths[0] += generate_shards(run.work / "drawn", (recipe.seed, _DRAWN), recipe.drawn_shards, each, draw)
+    training, for_head, for_check = map(read_shards, paths)
     targets = for_head.targets.numpy()
     if absent := [label for target, label in enumerate(LABELS) if np.sum(targets == target) < 2]:
         raise ModrecError(f"the head's shards hold too few examples of {', '.join(absent)}; raise head_shards")
