@@ -29,7 +29,7 @@ class SignalTable(QTableWidget):
         self.setHorizontalHeaderLabels(_COLUMNS)
         for column, widest in enumerate(_COLUMNS.values()):
             self.setColumnWidth(column, self.fontMetrics().horizontalAdvance(widest) + 12)
-        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.Pipeline)
+        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.Stretch)
         self.verticalHeader().hide()
         self.setSelectionBehavior(self.SelectRows)
         self.setSelectionMode(self.SingleSelection)
