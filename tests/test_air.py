@@ -189,7 +189,11 @@ def test_clipping_puts_the_third_harmonic_on_the_other_side_at_the_level_of_theo
 
 
 def test_a_comb_has_evenly_spaced_lines_at_their_stated_power():
-    combs = [one for one in receptions({}, count=200) if len(one.spurs) > 12 and is_steady(one)]
+    combs = [
+        one
+        for one in receptions({}, count=200)
+        if sum(len(spur.drift) == 2 for spur in one.spurs) > 12 and is_steady(one)
+    ]
     errors_db = []
     for reception in combs:
         size, teeth = len(reception.samples), [spur for spur in reception.spurs if len(spur.drift) == 2]

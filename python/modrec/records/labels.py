@@ -2,7 +2,7 @@
 
 UNKNOWN = "unknown"
 NOISE = "noise"
-UNLISTED_QAM = "unlisted QAM"  # simulated constellations that are not among the modes; the right answer is `unknown`
+UNLISTED_QAM = "unlisted-QAM"  # simulated constellations that are not among the modes; the right answer is `unknown`
 
 FAMILIES = {
     "ask": ("OOK", "4ASK", "8ASK", "PAM4"),
