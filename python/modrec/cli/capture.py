@@ -100,8 +100,12 @@ def _asked_label() -> str:
     from modrec.learner.capture import checked_label
 
     while True:
+        # `input` misses a signal that comes between its prompt and its read, and then waits for ever.
+        print("What is it called: ", end="", flush=True)
+        if not (line := sys.stdin.readline()):
+            raise typer.Abort
         try:
-            return checked_label(typer.prompt("What is it called"))
+            return checked_label(line.rstrip("\r\n"))
         except ModrecError as error:
             print(error)
 
