@@ -5,7 +5,6 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
-  - cxx-compiler
   - gnuradio-core
   - gnuradio-grc
   - gnuradio-qtgui

@@ -1,67 +1,120 @@
-"""Makes the wideband model's examples, in shards that are each whole or absent."""
+"""Makes the examples of the verifier and the wideband classifier: what the detector cuts out of simulated bands."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-import h5py
 import numpy as np
 import torch
+from numpy.random import Generator
 
-from modrec.datasets.examples import Examples
-from modrec.datasets.labelling import label_of
-from modrec.frontend.views import SHAPES
-from modrec.frontend.wideband import WidebandFrontEnd
-from modrec.io.outputs import whole
-from modrec.records.labels import KNOWN_MODES, NOISE, UNKNOWN
-from modrec.records.seconds import NOMINAL_RATE_HZ
-from modrec.signals.captures import random_capture
+from modrec.datasets.drawn_boxes import drawn_boxes
+from modrec.datasets.labelling import label_of, owner_of
+from modrec.datasets.shards import TARGETS
+from modrec.detection.detection import Detection
+from modrec.detection.search import Search
+from modrec.dsp.band import Band
+from modrec.dsp.channelizer import Channelizer
+from modrec.dsp.intake import Intake
+from modrec.features.measurement import is_worth_naming, measure
+from modrec.features.wideband import extract_features
+from modrec.networks.sessions import open_detector
+from modrec.records.labels import KNOWN_MODES, NOISE, UNKNOWN, UNLISTED_QAM
+from modrec.signals.air import SHARES, AirScene, random_scene
+from modrec.signals.arrival import Arrival
+from modrec.signals.sound import Audio
 
-LABELS = (*KNOWN_MODES, UNKNOWN, NOISE)
-_MOST_EACH = 2  # examples of one label from one capture
-
-
-def capture_examples(rng: np.random.Generator, label: str) -> Iterator[tuple[dict[str, np.ndarray], str]]:
-    """Run the front end over one random capture, and yield the views and label of what it finds."""
-    scene = random_capture(rng, label)
-    front_end = WidebandFrontEnd(NOMINAL_RATE_HZ, torch.device("cpu"))
-    windows = chain(front_end.intake.push(scene.samples), front_end.intake.finish())
-    candidates = [candidate for window in windows for candidate in front_end.candidates(window)]
-    candidates.sort(key=lambda candidate: -candidate.sighting.energy)
-    taken: list[str] = []
-    for candidate in candidates[:6]:
-        # Nearly every capture has a plain noise floor, and a few of those are enough.
-        if candidate.sighting.fills and label not in (NOISE, "OFDM", "OOK") and taken and rng.random() < 0.93:
-            continue
-        found = label_of(candidate, scene.truths)
-        if found == NOISE and candidate.is_line_at_zero:
-            found = "CW"  # which it is; the engine knows whose
-        if found and taken.count(found) < _MOST_EACH:
-            taken.append(found)
-            yield candidate.views.arrays, found
+LABELS = (*KNOWN_MODES, UNKNOWN, NOISE, UNLISTED_QAM)
+EXAMPLES_A_SCENE = 3  # on average, where the boxes are drawn
+_MOST_SAMPLES, _MOST_DRAWN_SAMPLES = 1 << 18, 1 << 16  # of a scene
+_MOST_EACH, _MOST_OF_A_LABEL = 3, 9  # examples from one transmitter, and from one scene
+_RARER = {"CW": 0.35, NOISE: 0.5}  # the share that is taken of what nearly every scene has
 
 
-def write_shard(path: Path, seed: Sequence[int], num_captures: int, shares: Mapping[str, float]) -> None:
-    """Write the examples of `num_captures` captures. A label's share of them is 1 unless `shares` says otherwise."""
-    torch.set_num_threads(1)
-    weights = np.array([shares.get(label, 1.0) for label in LABELS])
-    examples: list[tuple[dict[str, np.ndarray], str]] = []
-    for number in range(num_captures):
-        rng = np.random.default_rng([*seed, number])
-        examples += capture_examples(rng, LABELS[rng.choice(len(LABELS), p=weights / weights.sum())])
-    with whole(path, overwrite=True) as partial, h5py.File(partial, "w") as file:
-        file.attrs.update(seed=seed, labels=LABELS)
-        file["label"] = np.array([LABELS.index(label) for _, label in examples], np.int64)
-        for name in SHAPES:
-            file[name] = np.stack([views[name] for views, _ in examples]).astype(np.float16)
+@dataclass(frozen=True)
+class ExampleMaker:
+    """`detector` is its ONNX export. `shares` weighs the systems and modes, where that is not 1."""
+
+    examples_of: Callable[[Generator, AirScene, bytes], list[dict[str, np.ndarray]]]
+    detector: bytes
+    library: Path | None
+    shares: Mapping[str, float]
+
+    def __call__(self, rng: Generator) -> list[dict[str, np.ndarray]]:
+        return self.examples_of(rng, _scene(rng, self.library, self.shares, _MOST_SAMPLES), self.detector)
 
 
-def read_shards(paths: Sequence[Path]) -> Examples:
-    def column(name: str) -> torch.Tensor:
-        parts = []
-        for path in paths:
-            with h5py.File(path) as file:
-                parts.append(file[name][:])
-        return torch.from_numpy(np.concatenate(parts))
+def _scene(rng: Generator, library: Path | None, shares: Mapping[str, float], most_samples: int) -> AirScene:
+    return random_scene(rng, Audio(library), SHARES | {UNLISTED_QAM: 1.0} | dict(shares), most_samples)
 
-    return Examples({name: column(name) for name in SHAPES}, column("label"))
+
+def _search(scene: AirScene, detector: bytes, is_transmitter: Callable[[Detection, Channelizer], bool]) -> None:
+    """Search a scene as the engine does, with the truth in the place of the verifier and the classifier."""
+    second, cpu = max(int(scene.rate_hz), len(scene.samples) // 8), torch.device("cpu")
+    intake = Intake(second, cpu)
+    search, order = Search(open_detector(detector), second, intake, cpu), np.random.default_rng(0)
+
+    def judge(asked: Sequence[tuple[Detection, bool]]) -> list[bool]:
+        answers = {at: is_transmitter(asked[at][0], intake.channelizer) for at in order.permutation(len(asked))}
+        return [answers[at] for at in range(len(asked))]
+
+    for block in intake.push(scene.samples):
+        search.push(block, judge)
+    for block, last in intake.finish():
+        search.push(block, judge, last)
+
+
+def _draw(rng: Generator, scene: AirScene, is_transmitter: Callable[[Detection, Channelizer], bool]) -> None:
+    intake = Intake(len(scene.samples) // 8, torch.device("cpu"))
+    for _ in chain(intake.push(scene.samples), intake.finish()):  # fills the channelizer
+        pass
+    for detection in drawn_boxes(rng, scene):
+        is_transmitter(detection, intake.channelizer)
+
+
+def classifier_examples(rng: Generator, scene: AirScene, detector: bytes | None) -> list[dict[str, np.ndarray]]:
+    """With no detector, the boxes are drawn from the truth."""
+    examples, counts = [], Counter[Arrival | str]()
+
+    def is_transmitter(detection: Detection, channelizer: Channelizer) -> bool:
+        if (owner := owner_of(detection, scene)) is None:
+            return False
+        name = owner.label if isinstance(owner, Arrival) else owner
+        if counts[owner] < _MOST_EACH and counts[name] < _MOST_OF_A_LABEL and rng.random() < _RARER.get(name, 1):
+            measured = measure(channelizer, detection)
+            if is_worth_naming(measured, detection) and (label := label_of(owner, detection, measured, scene)):
+                counts.update({owner, name})
+                features = extract_features(measured, detection).arrays
+                examples.append({key: values.astype(np.float16) for key, values in features.items()})
+                examples[-1][TARGETS] = np.array(LABELS.index(label), np.int64)
+        return name != NOISE
+
+    if detector:
+        _search(scene, detector, is_transmitter)
+    else:
+        _draw(rng, scene, is_transmitter)
+    return examples
+
+
+def drawn_examples(library: Path | None, shares: Mapping[str, float], rng: Generator) -> list[dict[str, np.ndarray]]:
+    """Return the classifier's examples of one short band, at a fraction of the cost of searching it."""
+    return classifier_examples(rng, _scene(rng, library, shares, _MOST_DRAWN_SAMPLES), None)
+
+
+def verifier_examples(rng: Generator, scene: AirScene, detector: bytes) -> list[dict[str, np.ndarray]]:
+    """Noise in the receiver's passband is left out: it is the classifier's to tell from OFDM."""
+    examples, counts = [], Counter[Arrival | None]()
+
+    def is_transmitter(detection: Detection, _: Channelizer) -> bool:
+        owner = found if isinstance(found := owner_of(detection, scene), Arrival) else None
+        is_passband = not owner and detection.band.likeness(Band(*scene.reception.passband)) > 0.6
+        if detection.pair_features is not None and not is_passband:
+            counts[owner] += 1
+            if rng.random() < (_MOST_EACH if owner else 5 * _MOST_EACH) / counts[owner]:  # a long train counts for less
+                examples.append({"features": detection.pair_features, TARGETS: np.array(bool(owner), np.float32)})
+        return bool(owner)
+
+    _search(scene, detector, is_transmitter)
+    return examples

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from modrec.frontend.waterfall import FLOOR_DB, NUM_BINS, Waterfall
+from modrec.dsp.waterfall import FLOOR_DB, NUM_BINS, Waterfall
 from modrec.inference.engine import Engine
 from modrec.inference.model import Model
-from modrec.inference.tracks import Verdict
+from modrec.inference.tracker import Verdict
 from modrec.learner.keeping import Keeper, Signal
 from modrec.records.labels import UNKNOWN
 from modrec.records.result import Result

@@ -7,9 +7,11 @@ import numpy as np
 from modrec.models.head import Head
 from modrec.models.manifest import Description
 from modrec.records.forms import STREAM
-from modrec.records.labels import NOISE, UNKNOWN
+from modrec.records.labels import NOISE, UNKNOWN, UNLISTED_QAM
 
 _ODD_FAMILY, _ODD_AGAINST_TAUGHT = 0.05, 0.3
+# The head weighs its labels alike. In simulated bands, the detector offers these about so much more often than a mode.
+_PRIORS = {NOISE: 8.0, "CW": 16.0}
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,9 @@ class Decider:
         labels, families = about.labels, about.families
         self._head, self.labels = head, np.array(labels, object)
         self._is_noise = (self.labels == NOISE) & (about.form == STREAM)
+        self._priors = np.array([_PRIORS.get(label, 1) if about.form == STREAM else 1 for label in labels], np.float32)
         self._is_odd = self.labels == UNKNOWN
+        self._names = np.where(self.labels == UNLISTED_QAM, UNKNOWN, self.labels)
         self._is_taught = np.isin(self.labels, about.taught)
         self._is_mode = ~(self._is_noise | self._is_odd)
         names, self._family_of = np.unique([families.get(label, UNKNOWN) for label in labels], return_inverse=True)
@@ -53,7 +57,8 @@ class Decider:
     def decide_many(self, embeddings: np.ndarray, is_silent: np.ndarray | bool = False) -> Decisions:
         rows, is_silent = np.arange(len(embeddings)), is_silent | ~np.isfinite(embeddings).all(1)
         embeddings = np.where(is_silent[:, None], np.float32(0), embeddings)
-        everything = self._head.probabilities(embeddings)
+        everything = self._head.probabilities(embeddings) * self._priors
+        everything /= everything.sum(1, keepdims=True)
         probabilities = everything * ~self._is_noise
         probabilities /= probabilities.sum(1, keepdims=True)
         by_family = probabilities @ np.eye(len(self._families), dtype=np.float32)[self._family_of]
@@ -69,24 +74,19 @@ class Decider:
         most_odd = np.where(self._is_taught[nearest], probabilities[rows, nearest] / _ODD_AGAINST_TAUGHT, most_odd)
         refused = is_like_none | (oddness > most_odd) | (self._head.distance(embeddings, nearest) > most_distant)
         return Decisions(
-            np.where(refused, UNKNOWN, self.labels[nearest]),
+            np.where(refused, UNKNOWN, self._names[nearest]),
             # Past either limit the named mode is no longer the better bet, whatever the head's own figure.
             np.minimum(np.where(refused, np.maximum(oddness, 0.5), probabilities[rows, nearest]), 1),
             self._families[family],
             np.minimum(by_family[rows, family], 1),
             everything[:, self._is_noise].sum(1),
             probabilities,
-            self.labels[nearest],
+            self._names[nearest],
         )
 
-    def decide(self, embedding: np.ndarray) -> Decision:
-        one = self.decide_many(embedding[None])
-        kept = ~self._is_noise
-        return Decision(
-            one.label[0],
-            one.confidence.item(),
-            one.family[0],
-            one.family_confidence.item(),
-            one.noise_probability.item(),
-            dict(zip(self.labels[kept], one.probabilities[0, kept].tolist(), strict=True)),
-        )
+    def decide_each(self, embeddings: np.ndarray) -> list[Decision]:
+        many, kept = self.decide_many(embeddings), ~self._is_noise
+        columns = many.label, many.confidence, many.family, many.family_confidence, many.noise_probability
+        labels = self.labels[kept].tolist()
+        each = [dict(zip(labels, row, strict=True)) for row in many.probabilities[:, kept].tolist()]
+        return list(map(Decision, *(column.tolist() for column in columns), each))

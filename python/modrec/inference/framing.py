@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from modrec.frontend.analytic import Analytic
-from modrec.frontend.frame_measurement import FrameMeasurements, measure_frames
-from modrec.frontend.imager import ImagerSettings, to_images
-from modrec.frontend.inputs import as_signal
-from modrec.frontend.slicer import Slicer, SlicerSettings
-from modrec.frontend.unusable import LARGEST, report_unusable
+from modrec.dsp.analytic import Analytic
+from modrec.dsp.unusable import LARGEST, report_unusable
+from modrec.features.inputs import as_signal
+from modrec.frames.imager import ImagerSettings, to_images
+from modrec.frames.measurement import FrameMeasurements, measure_frames
+from modrec.frames.slicer import Slicer, SlicerSettings
 from modrec.inference.decisions import Decisions
 from modrec.inference.model import Model
 from modrec.records.marks import Chunk
@@ -28,7 +28,7 @@ class FrameVerdicts:
     measurements: FrameMeasurements
 
 
-class FrameStretch:
+class FramePipeline:
     """Frames at one tuning, which share a track. Samples that it has to slice begin at the stream's `origin`."""
 
     def __init__(self, model: Model, origin: int, track: int, real: bool) -> None:

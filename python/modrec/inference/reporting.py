@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from modrec.inference.framing import FrameVerdicts
-from modrec.inference.tracks import Verdict
+from modrec.inference.tracker import Verdict
 from modrec.records.result import Result
 from modrec.records.seconds import samples_in_a_second
 from modrec.records.tuning import Tuning

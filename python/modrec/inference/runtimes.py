@@ -12,9 +12,9 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from modrec.frontend.inputs import input_shapes
+from modrec.features.inputs import input_shapes
 from modrec.models.bundle import Bundle
-from modrec.models.export import onnx_session
+from modrec.networks.sessions import onnx_session
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM
 

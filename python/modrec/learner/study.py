@@ -12,11 +12,11 @@ from numpy.random import Generator
 from safetensors import numpy as safe_numpy
 
 from modrec.datasets.examples import Examples
-from modrec.frontend.analytic import Analytic
-from modrec.frontend.band import Band
-from modrec.frontend.imager import ImagerSettings, to_images
-from modrec.frontend.inputs import input_shapes, network_inputs
-from modrec.inference.hearing import HELD_OUT, examples_seen, heard, heard_again, noisier, strongest
+from modrec.dsp.analytic import Analytic
+from modrec.dsp.band import Band
+from modrec.features.inputs import input_shapes, network_inputs
+from modrec.frames.imager import ImagerSettings, to_images
+from modrec.inference.extraction import HELD_OUT, examples_seen, heard, heard_again, noisier, strongest
 from modrec.inference.model import Loaded, Model
 from modrec.inference.observations import Observation
 from modrec.io.outputs import whole

@@ -4,30 +4,27 @@ import contextlib
 import io
 import logging
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
-import onnxruntime
 import torch
 from torch import Tensor, nn
+
+from modrec.detection.maps import NUM_COLUMN_FEATURES, NUM_ROW_FEATURES, NUM_ROWS
+from modrec.networks.detector import DetectorNetwork
+from modrec.networks.sessions import onnx_session
 
 log = logging.getLogger(__name__)
 
 
-def onnx_session(model: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # a spinning pool would starve the flowgraph
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-
-
-def _exported(network: nn.Module, inputs: dict[str, Tensor]) -> bytes:
-    batch = torch.export.Dim("batch")
+def _exported(network: nn.Module, inputs: dict[str, Tensor], dynamic_shapes: Sequence[object]) -> bytes:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns of each optional package that is absent
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
         program = torch.onnx.export(
             network,
-            tuple(values[:2] for values in inputs.values()),
+            tuple(inputs.values()),
             input_names=list(inputs),
-            dynamic_shapes=[{0: batch}] * len(inputs),
+            dynamic_shapes=list(dynamic_shapes),
             verbose=False,
         )
     assert program is not None
@@ -42,7 +39,8 @@ def _exported(network: nn.Module, inputs: dict[str, Tensor]) -> bytes:
 def export(network: nn.Module, inputs: dict[str, Tensor]) -> bytes | None:
     """Return the export, or None for a network that has to run in torch. `inputs` are three or more real examples."""
     try:
-        model = _exported(network.eval(), inputs)
+        pair = {name: values[:2] for name, values in inputs.items()}
+        model = _exported(network.eval(), pair, [{0: torch.export.Dim("batch")}] * len(inputs))
         ours = onnx_session(model).run(None, {name: values.numpy() for name, values in inputs.items()})[0]
         with torch.no_grad():
             if (error := np.abs(ours - network(*inputs.values()).numpy()).max()) > 0.02:
@@ -51,3 +49,11 @@ def export(network: nn.Module, inputs: dict[str, Tensor]) -> bytes | None:
         log.warning("the network does not export to ONNX, and will run in PyTorch: %s", str(error).split("\n")[0])
         return None
     return model
+
+
+def export_detector(network: DetectorNetwork) -> bytes:
+    """Return the export, which takes one crop of any multiple of 8 bins."""
+    bins = 8 * torch.export.Dim("eighths", min=4)
+    shapes = {"cells": (3, NUM_ROWS, 128), "columns": (NUM_COLUMN_FEATURES, 128), "rows": (NUM_ROW_FEATURES, NUM_ROWS)}
+    crop = {name: torch.zeros(1, *shape) for name, shape in shapes.items()}
+    return _exported(network.eval(), crop, [{3: bins}, {2: bins}, None])

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from modrec.frontend.views import SHAPES
+from modrec.features.wideband import SHAPES
 from modrec.networks.layers import rows, statistics, trunk
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from modrec.frontend.inputs import input_shapes
+from modrec.features.inputs import input_shapes
 from modrec.networks.baselines import Cldnn, CnnLstm, Inception, PlainResNet
 from modrec.networks.compact import Compact
 from modrec.networks.compact_frames import CompactFrames

@@ -8,7 +8,7 @@ from typing import Literal
 import torch
 
 from modrec.datasets.examples import Examples
-from modrec.frontend.views import SIGNED_LEVELS, TWO_SIDED_LINES
+from modrec.features.wideband import SIGNED_LEVELS, TWO_SIDED_LINES
 
 Change = Literal["rotate", "mirror", "reverse", "roll"]
 

@@ -13,8 +13,8 @@ from modrec.datasets.annotated import annotated_recordings
 from modrec.datasets.examples import Examples
 from modrec.datasets.packing import bytes_each
 from modrec.datasets.splits import split
-from modrec.frontend.band import Band
-from modrec.inference.hearing import examples_seen, heard, heard_again, strongest
+from modrec.dsp.band import Band
+from modrec.inference.extraction import examples_seen, heard, heard_again, strongest
 from modrec.inference.model import Model
 from modrec.inference.observations import Observation
 from modrec.models.bundle import Bundle
@@ -168,5 +168,5 @@ def continue_training(recipe: StageRecipe, parent: Bundle, data_path: Path, run:
         held[~for_scores],
         held[for_scores],
         {"training_examples": len(old.training) + len(new.training)},
-        carried(memory, manifest.form, method.bits) if len(memory.training) else {},
+        parent.detector_files() | (carried(memory, manifest.form, method.bits) if len(memory.training) else {}),
     )

@@ -1,6 +1,7 @@
 """What a bundle remembers of its labels. Those made from a recipe regenerate their exemplars; others carry them."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,14 +12,20 @@ from modrec.datasets.examples import Examples
 from modrec.datasets.generation import DatasetRecipe, write_dataset
 from modrec.datasets.opening import open_dataset
 from modrec.datasets.packing import pack, unpack
-from modrec.datasets.wideband import LABELS, read_shards, write_shard
-from modrec.frontend.inputs import input_shapes
+from modrec.datasets.shards import read_shards, write_shard
+from modrec.datasets.wideband import EXAMPLES_A_SCENE, LABELS, drawn_examples
+from modrec.features.inputs import input_shapes
 from modrec.models.bundle import Bundle, exemplar_files
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM, Form
+from modrec.records.labels import UNKNOWN
 
 _FRESH = 1 << 30  # added to a recipe's seed
 _HELD_BITS = 8
+_SHARES = {
+    **dict.fromkeys(LABELS, 3.0),
+    UNKNOWN: 6.0,
+}  # against systems, so that few scenes hold every mode
 
 
 class Memory(NamedTuple):
@@ -49,11 +56,14 @@ def _regenerated(bundle: Bundle, count: int, purpose: int, folder: Path | None) 
     if manifest.form != STREAM and not manifest.recipe.get("dataset"):
         return None
     with tempfile.TemporaryDirectory() as scratch:
-        path = (folder or Path(scratch)) / f"exemplars-{purpose}-{count}.h5"
+        path = (folder or Path(scratch)) / f"regenerated-{purpose}-{count}.h5"
         if manifest.form == STREAM:
             if not path.exists():
-                write_shard(path, (_FRESH, purpose), count, {"unknown": 2, "OOK": 1.5})
-            examples, labels = read_shards([path]), list(LABELS)
+                make = partial(drawn_examples, None, _SHARES)
+                write_shard(path, (_FRESH, purpose), count // EXAMPLES_A_SCENE, make)
+            examples = read_shards([path])
+            labels = [label for label in LABELS if label in manifest.labels]  # an older model lacks the last ones
+            examples = examples[examples.targets < len(labels)]
         else:
             recipe = DatasetRecipe.of(**manifest.recipe["dataset"])
             share = count / recipe.num_frames

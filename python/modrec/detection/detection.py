@@ -1,0 +1,56 @@
+"""What the detector hands on."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from modrec.dsp.band import Band
+
+WHOLE_BAND = Band(0, 1)
+
+
+class Evidence(NamedTuple):
+    """How a spectrogram showed a detection. All but the network's probability are logarithms of ratios of power."""
+
+    score: float = 0.0
+    over_all: float = 0.0  # over that of the whole band
+    over_mirror: float = 0.0  # over that at the opposite frequency
+    over_beside: float = 0.0  # over that in half its width on each side
+    off_peak: float = 0.0  # the share outside its strongest three bins
+    fluctuation: float = 0.0  # its strongest row over its mean
+    crest: float = 0.0  # of the whole band
+
+
+@dataclass(frozen=True)
+class Detection:
+    """A burst, or a stretch of a lasting transmission. Units are samples, and cycles a sample.
+
+    Attributes:
+        floor: The density of the noise under it.
+        power: All that is in its band.
+        opens, closes: Whether it was seen to start at `start`, and to end at `stop`.
+        is_resolved: False for a line, which is narrower than the spectrogram can show.
+        transmission, onset: The same number, and the first sample, for as long as the signal stays on.
+        room: The band that is free of its neighbours.
+        pair_features: For the verifier.
+    """
+
+    start: int
+    stop: int
+    band: Band
+    floor: float
+    power: float
+    opens: bool
+    closes: bool
+    is_resolved: bool = True
+    evidence: Evidence = field(default_factory=Evidence)
+    transmission: int = -1
+    onset: int = 0
+    room: Band = WHOLE_BAND
+    pair_features: np.ndarray | None = None
+
+    @property
+    def fills(self) -> bool:
+        """Whether it is the noise floor itself, which may be a signal as wide as the band."""
+        return self.band is WHOLE_BAND

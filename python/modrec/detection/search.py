@@ -1,0 +1,151 @@
+"""Searches a stream from its widest signals to its narrowest. What a wide one explains is not searched again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain, count
+
+import numpy as np
+import torch
+
+from modrec.detection.detection import WHOLE_BAND, Detection
+from modrec.detection.detector import Network, detect
+from modrec.detection.gate import ChangeGate, is_flat
+from modrec.detection.maps import NUM_ROWS, STRIDE
+from modrec.detection.pair_features import Box, features_of
+from modrec.detection.pyramid import SIZES, Pyramid
+from modrec.detection.tiles import Tile
+from modrec.detection.transmissions import Due, Schedule, Transmissions
+from modrec.dsp.band import Band, wrap
+from modrec.dsp.intake import Intake
+from modrec.dsp.stft import FRAMES_EACH
+from modrec.records.cancelling import checkpoint
+
+# Takes detections, each with whether it is to be reported, and tells of each whether it is a transmitter's.
+Judge = Callable[[Sequence[tuple[Detection, bool]]], Sequence[bool]]
+
+_FLOOR_SIZE = 1  # the floor is as a spectrogram of one bin
+_SKIRT = 1.15  # a signal explains this much of its box's width
+_SLIGHT = 0.01  # of a signal's power: a neighbour with less does not disturb its measurement
+ASSUMED_SNR = 10.0  # of a signal that leaves no noise to be seen beside it
+
+
+class Search:
+    """Takes the blocks of an intake."""
+
+    def __init__(self, network: Network, samples_per_second: int, intake: Intake, device: torch.device) -> None:
+        self._network, self._pyramid = network, Pyramid(samples_per_second, intake.block, device)
+        # Whatever is given out must still be in the channelizer.
+        schedule, numbers = Schedule(min(samples_per_second, intake.held // 2), intake.held // 2), count()
+        self._floor = Transmissions(FRAMES_EACH * SIZES[0], schedule, numbers)  # which may be a signal too
+        self._levels = {size: Transmissions(FRAMES_EACH * size, schedule, numbers) for size in self._pyramid.sizes}
+        self._gates = {size: ChangeGate() for size in self._levels}
+        self._ended: dict[int, list[Box]] = {size: [] for size in self._levels}  # those that each has yet to pass
+        self._open: dict[int, list[Box]] = {}  # those that are transmitters, or have yet to be judged
+
+    def push(self, samples: torch.Tensor, judge: Judge, last: bool = False) -> None:
+        tiles = list(self._pyramid.push(samples, last))
+        for size, level in self._levels.items():
+            for tile in (tile for tile in tiles if tile.size == size):
+                checkpoint()
+                self._search(tile, level)
+            now = self._pyramid.decided(size)
+            if size == SIZES[0]:
+                self._judge(self._floor, _FLOOR_SIZE, now, judge, last)
+            self._judge(level, size, now, judge, last)
+            self._ended[size] = [box for box in self._ended[size] if box.stop > now - NUM_ROWS * FRAMES_EACH * size]
+
+    @property
+    def given_to(self) -> int:
+        """The sample from which an open transmission has yet to be given out."""
+        held = (own for level in self._levels.values() for own in level.open if own.is_transmitter is not False)
+        return min((own.given_to for own in held), default=self._pyramid.position)
+
+    def _search(self, tile: Tile, level: Transmissions) -> None:
+        gate, start, stop = (
+            self._gates[tile.size],
+            tile.fresh.start * tile.row_length,
+            tile.fresh.stop * tile.row_length,
+        )
+        lasting = [own for own in level.open if own.heard_to == start]
+        # The peaks of a wider burst would hide the narrow ones that follow it.
+        is_steady = not any(box.size < tile.size for box in self._ended[tile.size])
+        if is_steady and gate.is_unchanged(tile, [own.latest.band for own in lasting]):
+            for own in lasting:
+                own.extend(replace(own.latest, start=start, stop=stop, opens=False), own.latest.stop == start)
+        else:
+            found = list(detect(self._network, tile, self._explained(tile)))
+            for detection, is_sure in found:
+                level.add(detection, is_sure)
+            has_edges = any((own.is_resolved or tile.is_finest) and (own.opens or own.closes) for own, _ in found)
+            gate.searched(tile, is_steady and not has_edges)
+        if tile.size == SIZES[0] and not any(
+            own.heard_to > start and own.latest.band.width > 0.5 for own in level.open
+        ):
+            self._offer_floor(tile)
+
+    def _offer_floor(self, tile: Tile) -> None:
+        """No spectrogram tells noise from OFDM that fills the band, so the classifier is shown a flat band too."""
+        if is_flat(tile):
+            density = float(tile.spectra.mean.mean())
+            start, stop = tile.fresh.start * tile.row_length, tile.fresh.stop * tile.row_length
+            self._floor.add(
+                Detection(start, stop, WHOLE_BAND, density / (1 + ASSUMED_SNR), density, False, False), True
+            )
+
+    def _judge(self, level: Transmissions, size: int, now: int, judge: Judge, last: bool) -> None:
+        before, due = level.open, level.due(now, last)
+        if asked := [own for own in due if own.detection]:
+            self._open[size] = [own.box(size) for own in before if own.is_transmitter is not False]
+            boxes = np.array([*chain(*self._open.values(), self._ended.get(size, ()))]).reshape(-1, len(Box._fields))
+            answers = judge([(self._described(own, size, boxes), own.is_final) for own in asked])
+            for own, answer in zip(asked, answers, strict=True):
+                own.transmission.is_transmitter = answer
+        still_open = set(level.open)
+        for box in (own.box(size) for own in before if own.is_transmitter and own not in still_open):
+            for ended in self._ended.values():
+                ended.append(box)
+        presumed = level is not self._floor
+        self._open[size] = [
+            own.box(size) for own in level.open if (presumed if own.is_transmitter is None else own.is_transmitter)
+        ]
+
+    def _described(self, due: Due, size: int, boxes: np.ndarray) -> Detection:
+        """Give a detection its pair features, its room, and the half rows by which its edges may be out."""
+        detection = due.detection
+        assert detection
+        end, half_row = self._pyramid.position, max(size, SIZES[0])
+        stop = end if end - detection.stop <= half_row else detection.stop + size * detection.closes
+        if size == _FLOOR_SIZE:
+            return replace(detection, stop=stop, band=WHOLE_BAND)
+        own = due.transmission.box(size)
+        others = boxes[(boxes != own).any(1)]
+        start = max(detection.start - size * detection.opens, 0)
+        return replace(
+            detection,
+            start=start,
+            stop=stop,
+            onset=min(detection.onset, start),
+            room=room_of(detection, others),
+            pair_features=features_of(due.parts, detection, size, others),
+        )
+
+    def _explained(self, tile: Tile) -> np.ndarray:
+        """Mark the cells of the network's output that wider transmitters cover, or touch with a row's window."""
+        length, explained = tile.row_length, np.zeros((NUM_ROWS, tile.size // STRIDE), bool)
+        for box in chain(self._ended[tile.size], *self._open.values()):
+            top, bottom = (box.start - length // 2) // length, (box.stop + length // 2) // length + 1
+            if box.size < tile.size and top < tile.stop_row and bottom > tile.first_row:
+                rows = slice(max(top - tile.first_row, 0), bottom - tile.first_row)
+                explained[rows, Band(box.centre, _SKIRT * box.width).bins(explained.shape[1])] = True
+        return explained
+
+
+def room_of(detection: Detection, others: np.ndarray) -> Band:
+    """Return the band that reaches half way to the neighbours on each side."""
+    band, (starts, stops, centres, widths, powers, _) = detection.band, others.T
+    there = wrap(centres - band.centre)
+    is_beside = (starts < detection.stop) & (detection.start < stops) & (powers > _SLIGHT * detection.power)
+    is_beside &= np.abs(there) > np.maximum(widths, band.width) / 2
+    reach = np.maximum((np.abs(there) + (band.width - widths) / 2) / 2, band.width / 2)
+    low, high = (reach[is_beside & side].min(initial=0.5) for side in (there < 0, there > 0))
+    return Band.between(band.centre - low, band.centre + high)

@@ -1,0 +1,144 @@
+"""Joins the detections of one spectrogram, from tile to tile, into transmissions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from statistics import fmean, median
+from typing import NamedTuple
+
+import numpy as np
+
+from modrec.detection.detection import Detection
+from modrec.detection.pair_features import Box
+from modrec.dsp.band import OCCUPIED_SHARE, Band, wrap
+
+# In units of one over the bandwidth:
+_LONGEST_GAP = 48  # between the pulses of one burst
+_LEAST_TO_NAME = 300  # of a lasting signal, which a slow one may take seconds to reach
+_MOST_UNJUDGED = 4000  # after which the classifier is asked whether it is a transmitter at all
+_LIKE_WIDTHS = 2.5  # the ratio within which two boxes may be of one signal
+_SAME_BAND = 0.6  # intersection over union
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A lasting signal is given out every `interval` samples, and at first within `longest_wait`."""
+
+    interval: int
+    longest_wait: int
+
+
+@dataclass(eq=False)
+class Transmission:
+    """One signal, for as long as it stays on.
+
+    Attributes:
+        latest: Its last sure detection. Doubtful ones, such as the bare carrier of a pause, reach on to `heard_to`.
+        pending: The sure detections since `given_to`.
+        is_transmitter: What the classifier last said, if it has been asked.
+    """
+
+    number: int
+    first: Detection
+    latest: Detection
+    heard_to: int
+    given_to: int
+    pending: list[Detection] = field(default_factory=list)
+    is_transmitter: bool | None = None
+
+    @property
+    def band(self) -> Band:
+        """The mean of up to 64 detections. Wide ones count for more, since speech shows its band only at times."""
+        parts, centre = self.pending[:: -1 - len(self.pending) // 64] or [self.latest], self.latest.band.centre
+        offsets, widths = np.array([(wrap(part.band.centre - centre), part.band.width) for part in parts]).T
+        weights = widths * [part.stop - part.start for part in parts]
+        return Band(wrap(centre + np.dot(offsets, weights) / weights.sum()), np.dot(widths, weights) / weights.sum())
+
+    def box(self, size: int) -> Box:
+        band, power = self.band, max(part.power for part in [self.latest, *self.pending[-8:]])
+        return Box(self.first.start, self.heard_to, band.centre, band.width, power, size)
+
+    def extend(self, new: Detection, is_sure: bool) -> None:
+        self.heard_to = max(self.heard_to, new.stop)
+        if is_sure:
+            self.latest = max(new, self.latest, key=lambda own: own.stop)
+            self.pending.append(new)
+
+    def detection(self, closes: bool) -> Detection:
+        """Return what has not been given out yet."""
+        return replace(
+            self.latest,
+            start=self.given_to,
+            band=self.band,
+            floor=median(part.floor for part in self.pending),
+            power=fmean([part.power for part in self.pending], [part.stop - part.start for part in self.pending]),
+            opens=self.first.opens and self.given_to == self.first.start,
+            closes=closes,
+            transmission=self.number,
+            onset=self.first.start,
+        )
+
+
+class Due(NamedTuple):
+    """What is new of a transmission, if anything, and the parts of that. One that is not final is only to be judged."""
+
+    transmission: Transmission
+    detection: Detection | None
+    parts: list[Detection]
+    is_final: bool
+
+
+class Transmissions:
+    """Those that are open in the spectrogram whose rows are `row_length` samples long."""
+
+    def __init__(self, row_length: int, schedule: Schedule, numbers: Iterator[int]) -> None:
+        self._row_length, self._schedule, self._numbers = row_length, schedule, numbers
+        self.open: list[Transmission] = []
+
+    def add(self, new: Detection, is_sure: bool) -> None:
+        """A doubtful detection only keeps a transmission open."""
+        found = max(
+            (own for own in reversed(self.open) if self._continues(own, new)),
+            key=lambda own: own.latest.band.likeness(new.band),
+            default=None,
+        )
+        if not found and is_sure:
+            self.open.append(found := Transmission(next(self._numbers), new, new, new.stop, new.start))
+        if found:
+            # A signal about as wide as the limit is resolved in one tile and not in the next.
+            if found.latest.is_resolved > new.is_resolved and found.latest.band.likeness(new.band) > _SAME_BAND:
+                new, is_sure = replace(new, is_resolved=True), True
+            found.extend(new, is_sure)
+
+    def due(self, now: int, last: bool) -> list[Due]:
+        """Return those that have ended, have lasted an interval, or have yet to be judged."""
+        before, self.open, due = self.open, [], []
+        for own in before:
+            stop, width, parts = own.latest.stop, own.latest.band.width, own.pending
+            has_ended, age = self._has_ended(own, now), stop - own.first.start
+            is_ripe = age * width >= _LEAST_TO_NAME or age >= self._schedule.longest_wait
+            if has_ended or last:
+                due.append(Due(own, own.detection(has_ended or own.latest.closes) if parts else None, parts, True))
+                continue
+            self.open.append(own)
+            # One that has just closed may be about to end, but a train of short pulses has always just closed.
+            if is_ripe and stop - own.given_to >= self._schedule.interval * (1.25 if own.latest.closes else 1):
+                due.append(Due(own, own.detection(closes=False), parts, True))
+                own.given_to, own.pending = stop, []
+            elif own.is_transmitter is None and age * width > _MOST_UNJUDGED and not own.latest.closes:
+                due.append(Due(own, own.detection(closes=False), parts, False))
+        return due
+
+    def _has_ended(self, own: Transmission, now: int) -> bool:
+        latest = own.latest
+        gap = max(_LONGEST_GAP / latest.band.width, self._row_length)
+        if latest.closes and 10**latest.evidence.off_peak < 1 - OCCUPIED_SHARE:
+            # A bare pulse is four over its length wide, however far its edges splatter.
+            gap = max(gap, min(_LONGEST_GAP * (latest.stop - latest.start) / 4, self._schedule.interval / 4))
+        return now - own.heard_to > gap or now - own.latest.stop > max(gap, self._schedule.interval)
+
+    def _continues(self, own: Transmission, new: Detection) -> bool:
+        band = own.latest.band
+        narrow, wide = sorted((band.width, new.band.width))
+        if band.distance(new.band) > 0.5 * wide + (not new.is_resolved) * narrow or self._has_ended(own, new.start):
+            return False
+        return wide < _LIKE_WIDTHS * narrow or not (new.opens or own.latest.closes)

@@ -1,0 +1,1 @@
+"""Measures a detected signal, and makes the classifier's inputs of it."""

@@ -1,0 +1,1 @@
+"""Cuts a stream into frames and images, and measures them."""

@@ -1,1 +1,0 @@
-"""The wideband front end: detect, isolate, measure."""
