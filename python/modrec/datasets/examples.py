@@ -18,7 +18,7 @@ class Examples:
 
     def __post_init__(self) -> None:
         if len(self.snr_db) != len(self.targets):
-            object.__setattr__(self, "snr_db", torch.full((len(self.targets),), torch.nan))
+            object.__setattr__(self, "snr_db", torch.full((len(self),), torch.nan, device=self.targets.device))
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -32,8 +32,13 @@ class Examples:
         inputs = {name: values.to(device).float() for name, values in self.inputs.items()}
         return Examples(inputs, self.targets.to(device), self.snr_db.to(device))
 
+    def kept_on(self, device: torch.device) -> "Examples":
+        """Return them on a device, each tensor with the type that it has."""
+        inputs = {name: values.to(device) for name, values in self.inputs.items()}
+        return Examples(inputs, self.targets.to(device), self.snr_db.to(device))
+
     def relabelled(self, new_targets: Sequence[int]) -> "Examples":
-        return replace(self, targets=torch.tensor(new_targets)[self.targets])
+        return replace(self, targets=torch.tensor(new_targets, device=self.targets.device)[self.targets])
 
     def pools(self) -> Iterator["Examples"]:
         yield self

@@ -60,10 +60,11 @@ def _batches(data: Supply, size: int, balanced: bool) -> Iterator[Examples]:
     order = torch.Generator().manual_seed(int(torch.randint(1 << 62, ())))
     for pool in data.pools():
         if balanced:
-            indices = torch.multinomial(1 / pool.targets.bincount()[pool.targets], len(pool), True, generator=order)
+            targets = pool.targets.cpu()
+            indices = torch.multinomial(1 / targets.bincount()[targets], len(pool), True, generator=order)
         else:
             indices = torch.randperm(len(pool), generator=order)
-        for batch in indices[: len(pool) // size * size].view(-1, size):
+        for batch in indices[: len(pool) // size * size].to(pool.targets.device).view(-1, size):
             yield pool[batch[processes.rank() :: processes.count()]]
 
 
