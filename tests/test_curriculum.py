@@ -21,7 +21,7 @@ from modrec.signals.source import SourceSettings
 from modrec.studies.likelihood import log_likelihoods
 from modrec.studies.svm import cumulants
 from modrec.training.api import train
-from modrec.training.curriculum import MentorWeights, Weighted, fit_mentor, snr_weights
+from modrec.training.curriculum import Levelled, MentorWeights, Weighted, fit_mentor, snr_weights
 from modrec.training.loop import Plan, fit
 from modrec.training.losses import ModeAndFamily
 
@@ -65,6 +65,30 @@ def test_the_mentor_weighs_nothing_during_the_burn_in_and_drops_its_shares(mento
     early, late = weigh(losses, None, 0.1), weigh(losses, None, 0.5)
     assert (set(early.tolist()), early.mean().item()) == ({0, 1}, pytest.approx(0.5, abs=0.02))
     assert (late.max() < 0.1, (late == 0).float().mean().item()) == (True, pytest.approx(0.05, abs=0.01))
+
+
+def test_levelling_starves_no_mode_that_the_student_has_yet_to_learn(mentor):
+    targets, snr_db = torch.arange(6000) % 3, torch.tensor([14.0, -14]).repeat_interleave(3000)
+    margins = torch.where(snr_db > 0, torch.tensor([6, 6, -1.5])[targets], -4)  # the third mode is always missed
+    logits, batch = margins[:, None] * torch.eye(3)[targets], Examples({}, targets, snr_db)
+    plain, levelled = Weighted(LOSS, MentorWeights(mentor)), Weighted(LOSS, Levelled(MentorWeights(mentor), 3))
+    for loss in (plain, levelled):
+        loss(logits, batch, 0.5)
+    assert plain.clean_weights()[2] < 0.05
+    assert min(levelled.clean_weights()) > 0.9
+    assert levelled.weigh(LOSS.each(logits, targets), batch, 0.5)[(snr_db < 0) & (targets < 2)].max() < 0.05
+
+
+def test_row_filters_take_each_row_by_itself():
+    stem, images = ResNet((1, 32, 32), 14, 4, stem="rows").layers[:3].eval(), torch.eye(32).expand(1, 1, 32, 32)
+    assert stem(images).shape == (1, 4, 32, 1)
+    torch.testing.assert_close(stem(images.flip(2)), stem(images).flip(2))
+
+
+@pytest.mark.parametrize("options", [{"stem": "row"}, {"columns": 0}, {"columns": 33}])
+def test_a_wrong_option_of_the_resnet_is_named(options):
+    with pytest.raises(modrec.ModrecError, match=f"{next(iter(options))} is"):
+        build_network("resnet", IMAGES, options)
 
 
 def student_under(loss):
@@ -158,3 +182,4 @@ def test_the_study_follows_its_contract_and_draws_every_figure(tmp_path, modrec_
     assert 0.15 < min(accuracy.values()) < 0.6 < accuracy["compact"] < accuracy["likelihood"]
     page = next(tmp_path.glob("curriculum/report-*.html")).read_text()
     assert all(f"Figure {number}" in page for number in (4, 5, "7a", "7b", 8, 9, 10, 11, "12a", "12b", 13))
+    assert all(title in page for title in ("compact: learning curves", "mentor: examples from 10 dB", "Epoch kept"))

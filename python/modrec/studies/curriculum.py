@@ -21,6 +21,7 @@ DOPPLERS_HZ, CARRIER_OFFSETS, PHASES_DEG = (
 )
 _TWO_PATHS = {"fading": "rayleigh", "path_delays_s": [0, 100e-9], "path_gains_db": [0, -10]}
 _OFFSET_SNR_DB = 10
+_RECORD = ("rates_tried", "learning_rate", "epoch_kept", "curves", "loss_by_snr")
 _LEAST_SCORED = 0.02  # of the dataset's frames, so that a small run is still scored on enough
 
 
@@ -85,7 +86,7 @@ def _figures(result: dict[str, Any], modes: tuple[str, ...], snr_db: list[float]
         "by_mode": (np.diagonal(counts, 0, 1, 2) / counts.sum(2)).T,
         "by_family": [counts[:, own][:, :, own].sum((1, 2)) / counts[:, own].sum((1, 2)) for own in members],
         "confusion": counts,
-        **{key: result[key] for key in ("seconds", "loss_by_snr", "mentor_weights") if key in result},
+        **{key: result[key] for key in ("seconds", "mentor_weights") if key in result},
     }
     if len(sets) > 2:
         figures["by_doppler"] = [_by_snr(sets[f"doppler {hertz:g}"]) for hertz in DOPPLERS_HZ]
@@ -108,6 +109,9 @@ def run_study(study: CurriculumStudy, folder: Path, device: torch.device, num_wo
         runs = [_figures(results[name, seed], modes, study.snr_db) for seed in study.seeds]
         methods[name] = {key: spread([run[key] for run in runs]) for key in runs[0]}
         methods[name]["by_seed"] = [round(float(run["accuracy"]), 5) for run in runs]
+        trained = [own for seed in study.seeds if "curves" in (own := results[name, seed])]
+        # Seeds may stop at different epochs, so these are not averaged.
+        methods[name]["training"] = [{key: own[key] for key in _RECORD if key in own} for own in trained]
     for name in on_radioml:
         curves = np.array([_by_snr(results[name, seed]["sets"]["test"]) for seed in study.seeds])
         levels = results[name, study.seeds[0]]["snr_db"]

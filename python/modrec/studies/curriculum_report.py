@@ -9,8 +9,9 @@ from modrec.evaluation.page import Section
 from modrec.evaluation.plots import Line, confusion_plot, grid_plot, line_plot
 from modrec.records.labels import family_of
 
-_RANGES = ("mentor", "no-mentor", "from-minus-10-db", "from-0-db", "from-10-db", "snr-weighting", "likelihood")
-_RIVALS = ("mentor", "no-mentor", "inception", "cnn-lstm", "svm", "compact", "likelihood")
+_WEIGHTINGS = ("mentor", "paper-mentor", "no-mentor", "snr-weighting")
+_RANGES = (*_WEIGHTINGS, "from-minus-10-db", "from-0-db", "from-10-db", "likelihood")
+_RIVALS = ("mentor", "no-mentor", "inception", "cnn-lstm", "svm", "row-filters", "compact", "likelihood")
 _DETAILED = ("mentor", "compact", "compact-impaired")
 
 
@@ -25,16 +26,34 @@ def final_table(numbers: Mapping[str, Any]) -> list[list[str]]:
     return [["", "All SNRs, %", "From 10 dB", "Training, s"], *rows]
 
 
+def _training(numbers: Mapping[str, Any]) -> Section:
+    """What each network was given, and its learning curves, for the first seed."""
+    table, plots = [["", "Learning rates tried", "Rate kept", "Epochs", "Epoch kept"]], []
+    for name, own in numbers["methods"].items():
+        for run in own["training"][:1]:
+            curves = dict(run["curves"])
+            epochs, weights = range(1, len(curves["validation"]) + 1), curves.pop("clean_weights", None)
+            rates = ", ".join(f"{rate:g}" for rate in run["rates_tried"])
+            table.append([name, rates, f"{run['learning_rate']:g}", str(len(epochs)), str(run["epoch_kept"])])
+            lines = {key.replace("_from_10_db", ", from 10 dB"): Line(epochs, curve) for key, curve in curves.items()}
+            plots.append(line_plot(lines, f"{name}: learning curves", "epoch"))
+            if weights:
+                lines = {mode: Line(epochs, row) for mode, *row in zip(numbers["modes"], *weights, strict=True)}
+                plots.append(line_plot(lines, f"{name}: examples from 10 dB", "epoch", "mean weight"))
+    return Section("Training", "With the first seed.", [table], plots)
+
+
 def _rows(x: Sequence[float], names: Sequence[str], figure: Mapping[str, Any]) -> dict[str, Line]:
     rows = zip(names, figure["mean"], figure["sd"], strict=True)
     return {name: Line.of_spread(x, {"mean": mean, "sd": deviation}) for name, mean, deviation in rows}
 
 
 def _mentor(numbers: Mapping[str, Any], own: Mapping[str, Any]) -> list[str]:
-    line, axes = Line.of_spread(numbers["snr_db"], own["loss_by_snr"]), numbers["axes"]
+    runs, axes = zip(numbers["seeds"], own["training"], strict=True), numbers["axes"]
+    lines = {f"seed {seed}": Line(*np.transpose(run["loss_by_snr"]).tolist()) for seed, run in runs}
     losses, excesses = ([f"{value:g}" for value in axes[key]] for key in ("mentor_loss", "mentor_excess"))
     return [
-        line_plot({"pre-trained student": line}, "Figure 4: loss", "SNR, dB", "mean loss"),
+        line_plot(lines, "Figure 4: loss after pre-training", "SNR, dB", "mean loss"),
         *(
             grid_plot(
                 np.array(grid), losses, excesses, f"Figure 5: weight at {percent}%", "loss less its percentile", "loss"
@@ -83,10 +102,11 @@ def sections(numbers: Mapping[str, Any]) -> list[Section]:
         plot("Figure 12b: at 10 dB", list(methods), "by_phase", axes["phase_deg"], "phase offset, degrees"),
     ]
     found = [Section("", text, [final_table(numbers)]), Section("The methods compared", plots=compared)]
+    found.append(_training(numbers))
     found += [
         Section(f"What {name} learnt", plots=_mentor(numbers, own))
         for name, own in methods.items()
-        if "loss_by_snr" in own
+        if "mentor_weights" in own
     ]
     found += [
         Section(f"{name} in detail", plots=_details(numbers, methods[name])) for name in _DETAILED if name in methods

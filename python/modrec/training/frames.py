@@ -21,11 +21,12 @@ from modrec.records.labels import UNKNOWN, family_of
 from modrec.training import processes
 from modrec.training.augmentation import augmented
 from modrec.training.bundling import make_bundle
-from modrec.training.curriculum import weighted_loss
-from modrec.training.loop import fit
+from modrec.training.curriculum import held_on, weighted_loss
+from modrec.training.loop import fit, outputs_of
 from modrec.training.memories import Memory, carried, some_of_each
 from modrec.training.recipe import FrameRecipe
 from modrec.training.runs import Run
+from modrec.training.validation import Validation
 
 log = logging.getLogger(__name__)
 
@@ -69,15 +70,22 @@ def train_frames(recipe: FrameRecipe, data_path: Path, run: Run) -> Bundle | Non
     network = build_network(recipe.network, data.form, options)
     log.info("training on %d %s with %d labels, on %s", len(training), data.form, len(data.labels), run.device)
     model = Classifier(network, len(data.labels))
+    head_examples = for_head[some_of_each(for_head.targets, recipe.embeddings_per_label, recipe.seed)].examples()
+
+    def accuracy() -> float:
+        return (outputs_of(model, head_examples).argmax(1) == head_examples.targets.numpy()).mean()
+
     fit(
         model,
-        training,
-        weighted_loss(recipe.weighting, model, training, recipe, run.device, run.work / "pre-training.pt"),
+        held_on(training, run.device),
+        weighted_loss(model, training, recipe, run.device, run.work / "pre-training.pt"),
         recipe,
         run.device,
         augment=partial(augmented, changes=recipe.augment),
         checkpoint=run.checkpoint,
         on_progress=run.on_progress,
+        validation=Validation(accuracy, recipe.patience),
+        cuda_graph=recipe.cuda_graph,
     )
     if processes.rank():
         return None
@@ -93,7 +101,6 @@ def train_frames(recipe: FrameRecipe, data_path: Path, run: Run) -> Bundle | Non
         datasets={data.fingerprint(): recipe.seed},
         parent=None,
     )
-    head_examples = for_head[some_of_each(for_head.targets, recipe.embeddings_per_label, recipe.seed)].examples()
     files = {}
     if not data.recipe:  # its exemplars cannot be made again, so the bundle carries them
         exemplars = training[some_of_each(training.targets, _EXEMPLARS_EACH, recipe.seed)].examples()

@@ -9,7 +9,7 @@ from modrec.datasets.wideband import LABELS
 from modrec.records.settings import read_toml
 from modrec.signals.systems import SYSTEMS
 from modrec.training.augmentation import Change
-from modrec.training.curriculum import Weighting
+from modrec.training.curriculum import StudentPlan
 from modrec.training.incremental import Method
 from modrec.training.loop import Plan
 
@@ -32,7 +32,6 @@ Shares = Annotated[dict[str, PositiveFloat], AfterValidator(_only_trained)]
 class DetectorRecipe(Plan):
     captures_per_shard: PositiveInt
     training_shards: PositiveInt
-    verifier_shards: PositiveInt
     shares: Shares = {}
 
 
@@ -45,12 +44,13 @@ class WidebandRecipe(Recipe):
     shares: Shares = {}
     false_unknown: float = Field(default=0.012, ge=0, le=0.5)
     start_from: str | None = None
+    width: PositiveFloat = 1.0
     speech_packages: tuple[str, ...] = ()
     music_packages: tuple[str, ...] = ()
     detector: DetectorRecipe | None = None
 
 
-class FrameRecipe(Recipe):
+class FrameRecipe(Recipe, StudentPlan):
     """For frames and for images."""
 
     data: str | None = None
@@ -58,7 +58,6 @@ class FrameRecipe(Recipe):
     network: str = "compact"
     network_options: dict[str, Any] = {}
     augment: tuple[Change, ...] = ()
-    weighting: Weighting = "none"
     false_unknown: float = Field(default=0.002, ge=0, le=0.5)
 
 
