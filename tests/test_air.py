@@ -12,7 +12,8 @@ from modrec.datasets.sound_library import cached_library, clips_in, write_librar
 from modrec.records.errors import ModrecError
 from modrec.signals import receiver
 from modrec.signals.air import random_scene, scene_of
-from modrec.signals.receiver import SPUR, receive
+from modrec.signals.receiver import receive
+from modrec.signals.spurs import SPUR
 from modrec.signals.shaping import gaussian_noise, phasor, raised_cosine
 from modrec.signals.sound import Audio
 from modrec.signals.stations import Plan, Station

@@ -18,7 +18,7 @@ from modrec.signals.sound import Audio
 
 CROP_BINS = 128
 INPUT_OFFSET_DB, INPUT_STEPS_EACH_DB, TARGET_STEPS = 44, 2, 32  # examples are kept as signed bytes
-_PER_LEVEL = 3.0  # crops around signals that a spectrogram resolves, from each scene
+_PER_LEVEL = 4.2  # crops around signals that a spectrogram resolves, from each scene
 
 
 def crops_of(rng: Generator, scene: AirScene) -> Iterator[dict[str, np.ndarray]]:
@@ -44,7 +44,7 @@ def crops_of(rng: Generator, scene: AirScene) -> Iterator[dict[str, np.ndarray]]
 
 
 def _places(rng: Generator, scene: AirScene, tiles: list[Tile]) -> Iterator[tuple[Tile, int]]:
-    size, picked = tiles[0].size, rng.permutation(len(tiles))[:6]
+    size, picked = tiles[0].size, rng.permutation(len(tiles))[:7]
     own, others = list[tuple[Tile, int]](), list[tuple[Tile, int]]()
     for tile in (tiles[number] for number in picked):
         for number in rng.permutation(len(scene.arrivals))[:4]:
@@ -56,7 +56,7 @@ def _places(rng: Generator, scene: AirScene, tiles: list[Tile]) -> Iterator[tupl
                 (own if 0.6 * RESOLVED_BINS < bins < 64 else others).append((tile, middle))
         if len(active := np.flatnonzero(active_chunks(tile))):
             others.append((tile, int(rng.choice(active)) * CHUNK))
-    for places, mean in ((own, _PER_LEVEL * (1 + len(own) / 16)), (others, 1.9)):
+    for places, mean in ((own, _PER_LEVEL * (1 + len(own) / 16)), (others, 2.8)):
         yield from (places[number] for number in rng.permutation(len(places))[: int(mean + rng.random())])
 
 

@@ -32,8 +32,7 @@ def targets_of(scene: AirScene, tile: Tile, first: int, count: int) -> np.ndarra
     _excuse_passband(maps, scene, tile, columns)
     middle = columns.mean() / tile.size - 0.5
     for arrival in sorted(scene.arrivals, key=lambda arrival: -arrival.extent[1]):
-        centre, width = arrival.extent
-        if abs(wrap(centre - middle)) < (width + count / tile.size) / 2 + np.abs(arrival.drift).max():
+        if abs(wrap(arrival.extent[0] - middle)) < arrival.reach + count / tile.size / 2:
             _draw(maps, scene, arrival, tile, columns)
     return maps
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from modrec.detection.detection import Detection
-from modrec.dsp.band import Band
+from modrec.dsp.band import Band, wrap
 from modrec.features.measurement import Measurement
+from modrec.networks.verifier import Role
 from modrec.records.labels import NOISE, VOICE_MODES
 from modrec.signals.air import AirScene
 from modrec.signals.arrival import Arrival
@@ -27,7 +28,7 @@ def _share_of_time(arrival: Arrival, detection: Detection) -> float:
 def owner_of(detection: Detection, scene: AirScene) -> Arrival | str | None:
     """Return the transmitter that a box is of, `noise` for none or for several, or None where it is not clear."""
     box, powers, inside = detection.band, [], []
-    for arrival in scene.arrivals:
+    for arrival in (own for own in scene.arrivals if abs(wrap(own.extent[0] - box.centre)) < own.reach + box.width):
         if box.scaled(1.2).overlap(band := _band(arrival, detection)) and (on := _share_of_time(arrival, detection)):
             powers.append(arrival.power * on * box.scaled(1.2).overlap(band) / band.width)
             inside.append((arrival, band, on))
@@ -43,11 +44,20 @@ def owner_of(detection: Detection, scene: AirScene) -> Arrival | str | None:
     return NOISE if not band.scaled(0.9).holds(box.centre) and box.width < band.width else None
 
 
+def _is_pause(owner: Arrival, measured: Measurement) -> bool:
+    return owner.label not in ("CW", "OOK", "4ASK", "8ASK") and measured.modulation.width < owner.extent[1] / 10
+
+
+def role_of(owner: Arrival | str | None, measured: Measurement) -> Role:
+    if not isinstance(owner, Arrival) or owner.label == NOISE:
+        return Role.ARTEFACT
+    return Role.TONE if owner.label == "CW" or _is_pause(owner, measured) else Role.TRANSMITTER
+
+
 def label_of(owner: Arrival | str, detection: Detection, measured: Measurement, scene: AirScene) -> str | None:
     """Return the class that the measured samples show, or None where they would mislead."""
     if isinstance(owner, Arrival):
-        is_pause = owner.label != "CW" and measured.modulation.width < owner.extent[1] / 10
-        return None if is_pause and owner.label not in ("OOK", "4ASK", "8ASK") else owner.label
+        return None if _is_pause(owner, measured) else owner.label
     if measured.line is not None and not detection.fills:
         return None if detection.is_resolved else "CW"  # such as the receiver's DC offset
     # A mirror image or a harmonic is a true copy of its signal, which only the detector can tell from it.

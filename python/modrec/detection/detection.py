@@ -1,5 +1,6 @@
 """What the detector hands on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,6 +21,21 @@ class Evidence(NamedTuple):
     off_peak: float = 0.0  # the share outside its strongest three bins
     fluctuation: float = 0.0  # its strongest row over its mean
     crest: float = 0.0  # of the whole band
+    over_third: float = 0.0  # over that of whatever has its third harmonic here
+    over_fifth: float = 0.0
+    floor_over_all: float = 0.0  # the noise density under it, over the mean density of the whole band
+    over_least: float = 0.0  # over the least that its band has held lately
+
+
+class Box(NamedTuple):
+    """A transmission, as the spectrogram of `size` bins found it."""
+
+    start: int
+    stop: int
+    centre: float
+    width: float
+    power: float
+    size: int
 
 
 @dataclass(frozen=True)
@@ -33,7 +49,7 @@ class Detection:
         is_resolved: False for a line, which is narrower than the spectrogram can show.
         transmission, onset: The same number, and the first sample, for as long as the signal stays on.
         room: The band that is free of its neighbours.
-        pair_features: For the verifier.
+        size, parts, others: The bins of its spectrogram, its pieces there, and the `Box` of each signal around it.
     """
 
     start: int
@@ -48,7 +64,9 @@ class Detection:
     transmission: int = -1
     onset: int = 0
     room: Band = WHOLE_BAND
-    pair_features: np.ndarray | None = None
+    size: int = 1
+    parts: Sequence["Detection"] = ()
+    others: np.ndarray = field(default_factory=lambda: np.empty((0, len(Box._fields))))
 
     @property
     def fills(self) -> bool:

@@ -54,14 +54,16 @@ def _read(tile: Tile, rows: slice, weights: np.ndarray, maps: np.ndarray) -> tup
     if tile.is_finest and not is_resolved:  # a line may drift by more than its width
         width += float(np.ptp((maps[Output.CENTRE] * weights).sum(1) / weights.sum(1)))
     band = Band(wrap(centre / tile.size - 0.5), min(width / tile.size, 1))
-    power, evidence = _evidence(tile, slice(start - tile.stop_row, stop - tile.stop_row or None), band, float(score))
+    floor = float(tile.spectra.floor[round(centre) % tile.size]) * 10 ** (floor * FLOOR_UNIT_DB / 10)
+    own_rows = slice(start - tile.stop_row, stop - tile.stop_row or None)
+    power, evidence = _evidence(tile, own_rows, band, floor, float(score))
     detection = Detection(
         start=start * tile.row_length,
         stop=stop * tile.row_length,
         band=band,
         power=power,
         evidence=evidence,
-        floor=float(tile.spectra.floor[round(centre) % tile.size]) * 10 ** (floor * FLOOR_UNIT_DB / 10),
+        floor=floor,
         opens=top == start > 0,
         closes=bottom == stop < tile.stop_row,
         is_resolved=is_resolved,
@@ -69,21 +71,17 @@ def _read(tile: Tile, rows: slice, weights: np.ndarray, maps: np.ndarray) -> tup
     return centre, detection, bool(score > _TRIGGER) and (is_resolved or tile.is_finest)
 
 
-def _evidence(tile: Tile, rows: slice, band: Band, score: float) -> tuple[float, Evidence]:
+def _evidence(tile: Tile, rows: slice, band: Band, floor: float, score: float) -> tuple[float, Evidence]:
     """Return the power in a box too."""
     bins, cells, peaks = band.bins(tile.size), tile.power[rows], tile.peaks[rows].astype(float)
     inside = cells.take(bins, 1)
     spectrum, total = inside.sum(0), tile.row_powers[rows].sum(dtype=float)
     power, mirrored = spectrum.sum(dtype=float), cells.take(-bins, 1).sum(dtype=float)
     beside = cells.take(band.scaled(2).bins(tile.size), 1).sum(dtype=float) - power
-    above = [
-        power / tile.size,
-        power,
-        power,
-        np.sort(spectrum)[:-3].sum(),
-        inside.sum(1).max() * len(cells),
-        peaks @ peaks,
-    ]
-    below = [total, mirrored, max(beside, 0), power, power, total]
+    mean, (third, fifth) = tile.spectra.mean[bins].max(), tile.harmonics(bins)
+    above = [power / tile.size, power, power, np.sort(spectrum)[:-3].sum(), inside.sum(1).max() * len(cells)]
+    above += [peaks @ peaks, mean, mean, floor * len(cells), power / len(cells)]
+    below = [total, mirrored, max(beside, 0), power, power]
+    below += [total, third.mean(), fifth.mean(), total, tile.spectra.running_least[bins].sum()]
     ratios = np.log10((np.array(above) + 1e-37) / (np.array(below) + 1e-37)).clip(-5, 5)
     return float(power) / cells.size + 1e-37, Evidence(score, *ratios.tolist())

@@ -3,8 +3,8 @@
 from enum import IntEnum
 
 NUM_ROWS = 64
-NUM_COLUMN_FEATURES, NUM_ROW_FEATURES = 21, 5
-MIRRORED_COLUMN_FEATURES = (*range(6), 9, 8, 7, 6, 13, 12, 11, 10, 17, 16, 15, 14, 18, 19, 20)  # finer bins swap
+NUM_COLUMN_FEATURES, NUM_ROW_FEATURES = 23, 5
+MIRRORED_COLUMN_FEATURES = (*range(6), 9, 8, 7, 6, 13, 12, 11, 10, 17, 16, 15, 14, *range(18, 23))  # finer bins swap
 STRIDE = 2  # bins for each column of the output
 TYPICAL_BINS, FLOOR_UNIT_DB = 16, 20
 

@@ -7,11 +7,10 @@ from itertools import chain, count
 import numpy as np
 import torch
 
-from modrec.detection.detection import WHOLE_BAND, Detection
+from modrec.detection.detection import WHOLE_BAND, Box, Detection
 from modrec.detection.detector import Network, detect
 from modrec.detection.gate import ChangeGate, is_flat
 from modrec.detection.maps import NUM_ROWS, STRIDE
-from modrec.detection.pair_features import Box, features_of
 from modrec.detection.pyramid import SIZES, Pyramid
 from modrec.detection.tiles import Tile
 from modrec.detection.transmissions import Due, Schedule, Transmissions
@@ -110,24 +109,16 @@ class Search:
         ]
 
     def _described(self, due: Due, size: int, boxes: np.ndarray) -> Detection:
-        """Give a detection its pair features, its room, and the half rows by which its edges may be out."""
+        """Give a detection its neighbours, its room, and the half rows by which its edges may be out."""
         detection = due.detection
         assert detection
         end, half_row = self._pyramid.position, max(size, SIZES[0])
         stop = end if end - detection.stop <= half_row else detection.stop + size * detection.closes
+        detection = replace(detection, stop=stop, size=size, others=boxes[(boxes != due.transmission.box(size)).any(1)])
         if size == _FLOOR_SIZE:
-            return replace(detection, stop=stop, band=WHOLE_BAND)
-        own = due.transmission.box(size)
-        others = boxes[(boxes != own).any(1)]
+            return replace(detection, band=WHOLE_BAND)
         start = max(detection.start - size * detection.opens, 0)
-        return replace(
-            detection,
-            start=start,
-            stop=stop,
-            onset=min(detection.onset, start),
-            room=room_of(detection, others),
-            pair_features=features_of(due.parts, detection, size, others),
-        )
+        return replace(detection, start=start, onset=min(detection.onset, start), room=room_of(detection, detection.others))
 
     def _explained(self, tile: Tile) -> np.ndarray:
         """Mark the cells of the network's output that wider transmitters cover, or touch with a row's window."""

@@ -78,6 +78,14 @@ class Tile:
         levels = [self.chunk_peaks.max(1) / self._reference, total / self._reference, total / quietest]
         return np.stack([*_decibels(np.stack(levels)), 4 * _decibels(self.peaks**2 / total) + 20, 20 * is_live])
 
+    def harmonics(self, bins: np.ndarray) -> list[np.ndarray]:
+        """Return the mean density at the frequencies whose third and fifth harmonics fall on some bins."""
+        size, sources = self.size, []
+        for order in (-3, 5):  # as clipping I and Q makes them
+            near = bins - size // 2 + np.arange(-(abs(order) // 2), abs(order) // 2 + 1)[:, None]
+            sources.append(self.spectra.mean[(near * pow(order, -1, size) + size // 2) % size].max(0))
+        return sources
+
     def crop(self, first: int, count: int) -> dict[str, np.ndarray]:
         """Return the network's inputs for `count` bins from bin `first`, round the band's edge if need be."""
         size, spectra, top = self.size, self.spectra, NUM_ROWS - len(self.power)
@@ -95,7 +103,7 @@ class Tile:
             fine_bins = np.arange(first * each - each // 2, (first + count) * each - each // 2)
             parts.append(rows.take(fine_bins, 1, mode="wrap").mean(0).reshape(count, each).T)
         fine, finest = parts[min(len(parts) - 1, 1)], parts[-1].reshape(4, -1, count)
-        levels = np.concatenate([columns, fine, finest.max(1), finest.min(1)]) * over_floor
+        levels = np.concatenate([columns, fine, finest.max(1), finest.min(1), self.harmonics(bins)]) * over_floor
         from_centre = np.abs(bins - size // 2)
         places = [20 * (from_centre == 0), 80 * from_centre / size, _decibels(spectra.floor[bins] / self._reference)]
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modrec.detection.detection import Detection
-from modrec.detection.pair_features import Box
+from modrec.detection.detection import Box, Detection
 from modrec.dsp.band import OCCUPIED_SHARE, Band, wrap
 
 # In units of one over the bandwidth:
@@ -75,15 +74,15 @@ class Transmission:
             closes=closes,
             transmission=self.number,
             onset=self.first.start,
+            parts=tuple(self.pending),
         )
 
 
 class Due(NamedTuple):
-    """What is new of a transmission, if anything, and the parts of that. One that is not final is only to be judged."""
+    """What is new of a transmission, if anything. One that is not final is only to be judged."""
 
     transmission: Transmission
     detection: Detection | None
-    parts: list[Detection]
     is_final: bool
 
 
@@ -113,27 +112,28 @@ class Transmissions:
         """Return those that have ended, have lasted an interval, or have yet to be judged."""
         before, self.open, due = self.open, [], []
         for own in before:
-            stop, width, parts = own.latest.stop, own.latest.band.width, own.pending
+            stop, width = own.latest.stop, own.latest.band.width
             has_ended, age = self._has_ended(own, now), stop - own.first.start
             is_ripe = age * width >= _LEAST_TO_NAME or age >= self._schedule.longest_wait
             if has_ended or last:
-                due.append(Due(own, own.detection(has_ended or own.latest.closes) if parts else None, parts, True))
+                due.append(Due(own, own.detection(has_ended or own.latest.closes) if own.pending else None, True))
                 continue
             self.open.append(own)
             # One that has just closed may be about to end, but a train of short pulses has always just closed.
             if is_ripe and stop - own.given_to >= self._schedule.interval * (1.25 if own.latest.closes else 1):
-                due.append(Due(own, own.detection(closes=False), parts, True))
+                due.append(Due(own, own.detection(closes=False), True))
                 own.given_to, own.pending = stop, []
             elif own.is_transmitter is None and age * width > _MOST_UNJUDGED and not own.latest.closes:
-                due.append(Due(own, own.detection(closes=False), parts, False))
+                due.append(Due(own, own.detection(closes=False), False))
         return due
 
     def _has_ended(self, own: Transmission, now: int) -> bool:
         latest = own.latest
         gap = max(_LONGEST_GAP / latest.band.width, self._row_length)
-        if latest.closes and 10**latest.evidence.off_peak < 1 - OCCUPIED_SHARE:
-            # A bare pulse is four over its length wide, however far its edges splatter.
-            gap = max(gap, min(_LONGEST_GAP * (latest.stop - latest.start) / 4, self._schedule.interval / 4))
+        length, is_bare = latest.stop - latest.start, 10**latest.evidence.off_peak < 1 - OCCUPIED_SHARE
+        if latest.closes and (is_bare or (latest.opens and length * latest.band.width < _LONGEST_GAP)):
+            # A pulse is four over its length wide, however far it chirps or its edges splatter.
+            gap = max(gap, min(_LONGEST_GAP * length / 4, self._schedule.interval / 4))
         return now - own.heard_to > gap or now - own.latest.stop > max(gap, self._schedule.interval)
 
     def _continues(self, own: Transmission, new: Detection) -> bool:

@@ -6,13 +6,14 @@ import numpy as np
 import torch
 
 from modrec.dsp.channelizer import Channelizer
+from modrec.dsp.envelope import Envelope
 from modrec.dsp.unusable import LARGEST, report_unusable
 
 _BLOCKS_A_SECOND, _HELD_S, _MOST_HELD = 4, 9, 1 << 25
 
 
 class Intake:
-    """Each block is in the channelizer by the time it is yielded.
+    """Each block is in the channelizer and the envelope by the time it is yielded.
 
     Attributes:
         block: An eighth to a quarter of a second, and at most 229,376 samples.
@@ -24,6 +25,7 @@ class Intake:
         self.block, self._device = 7 * unit, device
         self.held = int(np.clip(_HELD_S * samples_per_second, 16 * self.block, _MOST_HELD))
         self.channelizer = Channelizer(min(unit, 16384), self.held, 0, device)
+        self.envelope = Envelope(self.held + self.block)
         self._filled = self.channelizer.margin
         self._buffer = torch.zeros(
             self.block + 2 * self._filled, dtype=torch.complex64, pin_memory=device.type == "cuda"
@@ -60,4 +62,5 @@ class Intake:
             report_unusable(int((~finite[margin : margin + count]).sum()))
             padded = padded.where(finite, 0)
         self.channelizer.append(padded)
+        self.envelope.append(padded[margin:-margin])
         return padded[margin : margin + count]

@@ -43,6 +43,7 @@ class Measurement:
     power: float
     floor: float
     excerpt: Baseband
+    excerpt_start: int
 
     def snr_db(self, band: Band) -> float:
         return float(10 * np.log10(self.power / (self.floor * band.width)))
@@ -56,6 +57,7 @@ def measure(channelizer: Channelizer, detection: Detection) -> Measurement:
         excerpt, start, stop = channelizer.isolate(passband, first, last), detection.start, detection.stop
         if (first, last) == (start, stop) and (detection.opens or detection.closes):
             excerpt, start, stop = _trimmed(excerpt, detection, band)
+        excerpt_start = start if first == detection.start else first
         figures = _spectral_figures(excerpt, passband, band, detection)
         # A line may be much narrower than the detector's bins: look again, closer and for longer.
         modulation = figures[2]
@@ -63,7 +65,7 @@ def measure(channelizer: Channelizer, detection: Detection) -> Measurement:
             break
         band = modulation.scaled(1.3)
     occupied, sidebands, modulation, line, power, floor = figures
-    return Measurement(start, stop, occupied, sidebands, modulation, line, passband, power, floor, excerpt)
+    return Measurement(start, stop, occupied, sidebands, modulation, line, passband, power, floor, excerpt, excerpt_start)
 
 
 def is_worth_naming(measured: Measurement, detection: Detection) -> bool:

@@ -8,7 +8,8 @@ from scipy import special
 
 from modrec.detection.detection import Detection
 from modrec.dsp.band import Band
-from modrec.dsp.channelizer import Channelizer
+from modrec.dsp.intake import Intake
+from modrec.features.context import measured_features, placed_features, verifier_inputs
 from modrec.features.inputs import stacked
 from modrec.features.measurement import Measurement, is_worth_naming, measure
 from modrec.features.symbol_rate import symbol_rate
@@ -17,11 +18,13 @@ from modrec.features.wideband import Features, extract_features
 from modrec.inference.decisions import Decision
 from modrec.inference.model import Loaded
 from modrec.models.systems import Traits
+from modrec.networks.verifier import Role
 from modrec.records.cancelling import checkpoint
 
 _BATCH = 64
 _KEEP = 0.55  # of a running probability, each time
-_MOST_DOUBTS = 4096  # transmissions that are remembered
+_MOST_REMEMBERED = 4096  # transmissions
+_SURE_ARTEFACT = 0.96  # the probability from which a detection is not worth its measurement
 
 
 @dataclass(frozen=True)
@@ -57,28 +60,13 @@ class Observation:
         return self.sidebands if label == "AM" else self.occupied
 
 
-class _Doubts:
-    """A running probability for each lasting transmission, so that one chance in many neither makes nor drops it."""
-
-    def __init__(self) -> None:
-        self._doubts: dict[int, float] = {}
-
-    def update(self, detection: Detection, doubt: float) -> float:
-        doubt += _KEEP * (self._doubts.pop(detection.transmission, doubt) - doubt)
-        if not detection.closes:
-            self._doubts[detection.transmission] = doubt
-            if len(self._doubts) > _MOST_DOUBTS:
-                del self._doubts[next(iter(self._doubts))]
-        return doubt
-
-
 class Observer:
     """`judge` is the search's. What it finds to report gathers in `observations`."""
 
-    def __init__(self, model: Loaded, channelizer: Channelizer, samples_per_second: float, keeps_details: bool) -> None:
+    def __init__(self, model: Loaded, intake: Intake, samples_per_second: float, keeps_details: bool) -> None:
         self.model, self.observations = model, list[Observation]()
-        self._channelizer, self._second, self._keeps_details = channelizer, samples_per_second, keeps_details
-        self._artefacts, self._noise = _Doubts(), _Doubts()
+        self._intake, self._second, self._keeps_details = intake, samples_per_second, keeps_details
+        self._artefacts: dict[int, float] = {}
 
     def judge(self, asked: Sequence[tuple[Detection, bool]]) -> list[bool]:
         batches = (asked[first : first + _BATCH] for first in range(0, len(asked), _BATCH))
@@ -86,32 +74,37 @@ class Observer:
 
     def _judge(self, asked: Sequence[tuple[Detection, bool]]) -> list[bool]:
         answers, seen = [False] * len(asked), []
-        for number, (detection, _) in enumerate(asked):
+        placed = np.stack([placed_features(detection) for detection, _ in asked])
+        for number in np.flatnonzero(self._roles(placed)[:, Role.ARTEFACT] < _SURE_ARTEFACT).tolist():
             checkpoint()
-            if self._is_verified(detection) and is_worth_naming(
-                measured := measure(self._channelizer, detection), detection
-            ):
-                seen.append((number, measured, extract_features(measured, detection)))
+            detection = asked[number][0]
+            if is_worth_naming(measured := measure(self._intake.channelizer, detection), detection):
+                context = measured_features(measured, detection, self._intake.envelope)
+                seen.append((number, measured, extract_features(measured, detection), context))
         if not seen:
             return answers
-        embeddings = self.model.runtime(stacked([features.arrays for _, _, features in seen]))
-        decisions = self.model.decider.decide_each(embeddings)
-        for (number, measured, features), embedding, decision in zip(seen, embeddings, decisions, strict=True):
+        numbers, _, inputs, contexts = zip(*seen, strict=True)
+        embeddings, decider = self.model.runtime(stacked([features.arrays for features in inputs])), self.model.decider
+        artefacts, tones, others = self._roles(placed[list(numbers)], np.stack(contexts), decider.kinds(embeddings)).T
+        decisions = decider.decide_each(embeddings, tones / (tones + others + 1e-30))
+        for at, (number, measured, features, _) in enumerate(seen):
             detection, is_final = asked[number]
-            answers[number] = self._is_transmitter(detection, decision)
+            answers[number] = self._running(detection, artefacts[at]) < 0.5
             if answers[number] and is_final:
-                self.observations.append(self._observation(detection, measured, features, embedding, decision))
+                self.observations.append(self._observation(detection, measured, features, embeddings[at], decisions[at]))
         return answers
 
-    def _is_verified(self, detection: Detection) -> bool:
-        if detection.pair_features is None:
-            return True
-        logit = self.model.detector[1]({"features": detection.pair_features[None]}).item()
-        return self._artefacts.update(detection, special.expit(-logit)) < 0.5
+    def _roles(self, *features: np.ndarray) -> np.ndarray:
+        return special.softmax(self.model.detector[1]({"features": verifier_inputs(*features)}), 1)
 
-    def _is_transmitter(self, detection: Detection, decision: Decision) -> bool:
-        is_noise = self._noise.update(detection, decision.noise_probability) >= 0.5
-        return not is_noise and (decision.family == "ofdm" or not detection.fills)
+    def _running(self, detection: Detection, artefact: float) -> float:
+        """Average over a lasting transmission, so that one chance in many neither makes nor drops it."""
+        artefact += _KEEP * (self._artefacts.pop(detection.transmission, artefact) - artefact)
+        if not detection.closes:
+            self._artefacts[detection.transmission] = artefact
+            if len(self._artefacts) > _MOST_REMEMBERED:
+                del self._artefacts[next(iter(self._artefacts))]
+        return float(artefact)
 
     def _observation(
         self, detection: Detection, measured: Measurement, features: Features, embedding: np.ndarray, decision: Decision

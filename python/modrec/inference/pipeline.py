@@ -39,7 +39,7 @@ class Pipeline:
         self._analytic = Analytic() if real else None
         self._intake = Intake(samples_per_second, model.device)
         self._search = Search(model.loaded.detector[0], samples_per_second, self._intake, model.device)
-        self._observer = Observer(model.loaded, self._intake.channelizer, samples_per_second, keeps_details)
+        self._observer = Observer(model.loaded, self._intake, samples_per_second, keeps_details)
         self._tracker, self._position = Tracker(model.loaded, samples_per_second, numbers), 0
 
     def reserve(self) -> None:

@@ -52,8 +52,8 @@ def export(network: nn.Module, inputs: dict[str, Tensor]) -> bytes | None:
 
 
 def export_detector(network: DetectorNetwork) -> bytes:
-    """Return the export, which takes one crop of any multiple of 8 bins."""
-    bins = 8 * torch.export.Dim("eighths", min=4)
+    """Return the export, which takes crops of any multiple of 16 bins."""
+    batch, bins = torch.export.Dim("batch"), 16 * torch.export.Dim("sixteenths", min=2)
     shapes = {"cells": (3, NUM_ROWS, 128), "columns": (NUM_COLUMN_FEATURES, 128), "rows": (NUM_ROW_FEATURES, NUM_ROWS)}
-    crop = {name: torch.zeros(1, *shape) for name, shape in shapes.items()}
-    return _exported(network.eval(), crop, [{3: bins}, {2: bins}, None])
+    crop = {name: torch.zeros(2, *shape) for name, shape in shapes.items()}
+    return _exported(network.eval(), crop, [{0: batch, 3: bins}, {0: batch, 2: bins}, {0: batch}])

@@ -51,7 +51,7 @@ def _factory(name: str) -> Callable[..., nn.Module]:
 def build_network(name: str, form: Form, options: Mapping[str, Any]) -> nn.Module:
     """Return an untrained network whose embedding has `EMBEDDING_SIZE` numbers of about unit variance."""
     if form.kind == "stream":
-        return Compact()
+        return Compact(**options)
     shape, factory = input_shapes(form)[form.kind], _factory(name)
     try:
         body = factory(shape, **options)

@@ -26,7 +26,9 @@ def _curved_sweep(rng: Generator, size: int, width: float) -> Waveform:
 def _chords(rng: Generator, size: int, width: float) -> Waveform:
     sps = log_uniform(rng, 10, 100) / width
     scale = rng.uniform(-width / 2, width / 2, rng.integers(6, 24))
-    voices = [phasor(integral(rng.choice(scale, int(size / sps) + 2), sps, size)) for _ in range(rng.integers(3, 6))]
+    count = int(rng.integers(3, 6))
+    registers = np.array_split(np.sort(scale), count) if rng.random() < 0.4 else [scale] * (count - 1)
+    voices = [phasor(integral(rng.choice(notes, int(size / sps) + 2), sps, size)) for notes in registers]
     return Waveform(np.sum(voices, 0))
 
 
@@ -60,4 +62,7 @@ def noise_band(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
         response = raised_cosine(freq, log_uniform(rng, 0.02, 1))
     else:
         response = 1 / np.sqrt(1 + (2 * freq) ** (2 * rng.integers(1, 7)))
-    return Waveform(fft.ifft(gaussian_noise(rng, len(freq)) * response.astype(np.float32))[:size])
+    samples = fft.ifft(gaussian_noise(rng, len(freq)) * response.astype(np.float32))
+    if rng.random() < 0.25:  # as it leaves the limiter of an FM receiver
+        samples = fft.ifft(fft.fft(samples / np.abs(samples)) * raised_cosine(freq / rng.uniform(0.3, 1.5), 0.2))
+    return Waveform(samples[:size])
