@@ -5,7 +5,7 @@ No function here is told the mode, so no impairment can become the cue for one.
 
 import numpy as np
 from numpy.random import Generator
-from scipy import fft
+from scipy import fft, signal
 
 from modrec.signals.shaping import gaussian_noise, log_uniform, phasor, raised_cosine, wander
 
@@ -120,8 +120,10 @@ def mix_down(rng: Generator, samples: np.ndarray) -> np.ndarray:
         for _ in range(rng.integers(1, 3)):
             spur = phasor(log_uniform(rng, 0.02, 0.5) * np.arange(size)).real
             oscillator += np.complex64(10 ** rng.uniform(-2.7, -1.2) * 1j ** (rng.random() < 0.7)) * spur
-    if rng.random() < 0.5:
-        oscillator += np.float32(10 ** rng.uniform(-3, -1.3)) * gaussian_noise(rng, size)
+    if rng.random() < 0.6:
+        pole = 1 - log_uniform(rng, 0.03, 1)
+        pedestal = signal.lfilter([np.sqrt(1 - pole**2)], [1, -pole], gaussian_noise(rng, size))
+        oscillator += (10 ** rng.uniform(-3, -1.2) * pedestal).astype(np.complex64)
     mixed = samples * oscillator
     if rng.random() < 0.4:
         power = np.abs(samples) ** 2

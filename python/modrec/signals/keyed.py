@@ -153,6 +153,9 @@ def fsk2(rng: Generator, size: int, width: float, tidy: bool, *, gaussian: bool)
         if draw > 0.15:  # a long preamble, to wake a receiver
             bits[: int(len(bits) * rng.uniform(0.4, 0.9))] = 0
         bits = np.stack([bits, 1 - bits], 1).ravel()[: len(bits)]
+    elif not tidy and draw > 0.88:  # padding that is not whitened
+        for _ in range(1 + len(bits) // 600):
+            bits[rng.integers(len(bits)) :][: int(min(0.6 * len(bits), 400) * rng.random())] = rng.integers(2)
     if gaussian:
         levels = gaussian_pulses(bits - 0.5, float(rng.choice([0.3, 0.35, 0.5, rng.uniform(0.17, 0.6)])))
         return Waveform(frequency_keyed(levels, GRID, index, sps, size), 1 / sps)

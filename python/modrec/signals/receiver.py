@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from scipy import fft, signal
+from scipy import fft, ndimage, signal
 
 from modrec.signals import impairments
 from modrec.signals.arrival import Arrival
@@ -75,16 +75,20 @@ def receive(rng: Generator, spectrum: np.ndarray, passband: tuple[float, float],
     peak = float(np.quantile(np.abs(samples[::7].copy().view(np.float32)), 0.9999))
     full_scale = peak * log_uniform(rng, 1.2, 8)
     if rng.random() < 0.2 * faulty and peak > 5 * noise:  # only a strong signal drives it past its range
-        full_scale = max(peak * log_uniform(rng, 0.05, 0.9), 2.5 * noise)
+        full_scale = max(peak * log_uniform(rng, 0.05, 0.9), rng.uniform(1.5, 4) * noise)
     samples = impairments.clip(samples * np.float32(1 / full_scale), 1)
     density, step = density / full_scale**2, 0.0
     if rng.random() < 0.5 + 0.3 * is_dongle:
         step = min(2.0 ** -rng.choice([7, 7, 7, 11, 15]), 2.5 * noise / full_scale)
         samples = impairments.quantise(samples, step, rng.random() < 0.6)
-    if rng.random() < 0.05:  # lost buffers, or a squelch
+    if rng.random() < 0.05:  # lost buffers
         first = int(rng.integers(len(gain)) * (rng.random() < 0.6))
         last = first + int(len(gain) * log_uniform(rng, 0.005, 0.3))
         samples[first * _GAIN_STEP : last * _GAIN_STEP], gain[first:last] = 0, 0
+    elif rng.random() < 0.02 and peak > 10 * noise:  # a squelch
+        power = ndimage.maximum_filter1d((np.abs(samples) ** 2).reshape(len(gain), -1).mean(1), rng.integers(1, 30))
+        gain = gain * (power > power.max() / 30)
+        samples[np.repeat(gain == 0, _GAIN_STEP)] = 0
     return Reception(samples, passband, spurs, density, gain**2, step**2 / 6)
 
 

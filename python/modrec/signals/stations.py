@@ -93,9 +93,9 @@ def random_plan(rng: Generator, audio: Audio, shares: Mapping[str, float], most_
 def _nearby_device(rng: Generator, label: str, most_samples: int) -> Plan:
     """A remote or a sensor on the desk: strong, hard keyed, and alone, so that its splatter fills the band."""
     rate_hz = float(rng.choice([250e3, 1e6, 2e6]))
-    width = log_uniform(rng, 0.001, 0.15) if label in ("OOK", "4ASK") else log_uniform(rng, 0.02, 0.6)
+    width = log_uniform(rng, 0.0006, 0.15) if label in ("OOK", "4ASK") else log_uniform(rng, 0.02, 0.6)
     num_samples = 4096 * int(min(max(log_uniform(rng, 32_768, 400_000), 500 / width), most_samples) // 4096)
-    width = max(width, 400 / num_samples)
+    width = max(width, 160 / num_samples)
     seconds, snr_db = num_samples / rate_hz, rng.uniform(12, 40) + rng.choice([0, 1]) * rng.uniform(0, 30)
     service = _generic(rng, label, width * rate_hz, rate_hz, seconds, [], is_device=True)
     offset_hz = rng.uniform(-0.5, 0.5) * (1 - width) * rate_hz * rng.choice([0.01, 0.4, 1], p=[0.15, 0.35, 0.5])
