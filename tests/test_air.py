@@ -13,9 +13,9 @@ from modrec.records.errors import ModrecError
 from modrec.signals import receiver
 from modrec.signals.air import random_scene, scene_of
 from modrec.signals.receiver import receive
-from modrec.signals.spurs import SPUR
 from modrec.signals.shaping import gaussian_noise, phasor, raised_cosine
 from modrec.signals.sound import Audio
+from modrec.signals.spurs import SPUR
 from modrec.signals.stations import Plan, Station
 from modrec.signals.systems import Activity
 
@@ -144,7 +144,7 @@ def test_the_stated_noise_density_is_that_of_the_samples(passband):
 
 
 def test_the_converters_noise_does_not_follow_the_gain(monkeypatch):
-    monkeypatch.setattr(receiver, "_gain", lambda _, samples: np.full(len(samples) // 64, 4, np.float32))
+    monkeypatch.setattr(receiver, "_gain", lambda _, samples, __: np.full(len(samples) // 64, 4, np.float32))
     errors_db = []
     for reception in receptions({1001: 1e4}, count=60):
         if len(np.unique(reception.samples.real)) < 300 and np.abs(reception.samples).max() < 0.99:

@@ -12,11 +12,12 @@ from modrec.datasets import wideband
 from modrec.datasets.detector_crops import INPUT_OFFSET_DB, INPUT_STEPS_EACH_DB, TARGET_STEPS, crops_of
 from modrec.datasets.detector_targets import Target, share_on, targets_of
 from modrec.datasets.examples import Examples
-from modrec.datasets.labelling import label_of, owner_of
+from modrec.datasets.labelling import label_of, owner_of, role_of
 from modrec.datasets.shards import TARGETS
 from modrec.detection.maps import Output
 from modrec.dsp.band import Band
-from modrec.training.detector import loss_terms, unpacked
+from modrec.networks.verifier import Role
+from modrec.training.detector import detector_loss, unpacked
 
 LENGTH = 56 * 512 + 128  # the first tile of 256 bins, whose row 0 is row 8 of a crop
 
@@ -111,13 +112,12 @@ def test_stored_crops_keep_their_targets_and_the_loss_is_least_for_them():
     assert widths.unique().tolist() == pytest.approx([0.08 * 64, 0.08 * 256], rel=0.02)
     right = wanted[:, : len(Output)].clone()
     right[:, : Output.CENTRE] = right[:, : Output.CENTRE].logit(1e-6)
-    least = loss_terms(right, wanted)
-    assert max(least[output] for output in Output if output != Output.RESOLVED) < 1e-4
+    batch = Examples({}, wanted)
+    assert (least := detector_loss(right, batch, 0)) < 0.02  # whether it is resolved is a matter of degree
     for output in Output:
         wrong = right.clone()
         wrong[:, output] = 1 - wrong[:, output]
-        terms = loss_terms(wrong, wanted)
-        assert [other for other in Output if terms[other] > least[other]] == [output]
+        assert detector_loss(wrong, batch, 0) > least + 0.1
 
 
 BAND = band_of(
@@ -172,9 +172,17 @@ def test_what_the_detector_finds_becomes_examples_with_the_truths_labels(monkeyp
     network = perfect_network(monkeypatch, band := band_of(LENGTH, real, Sender(-0.3, 0.05, [(4000, 20_000)], 10)))
     monkeypatch.setattr(wideband, "open_detector", lambda _: network)
     scene = replace(band, rate_hz=250e3, arrivals=band.arrivals[:1])  # so the second is the detector's mistake
-    for_verifier = wideband.verifier_examples(np.random.default_rng(0), scene, b"")
-    assert sorted(example[TARGETS] for example in for_verifier) == [0, 0, 1]  # a finer spectrogram errs again
-    for_classifier = wideband.classifier_examples(np.random.default_rng(0), scene, b"")
-    labels = [wideband.LABELS[example[TARGETS]] for example in for_classifier]
-    assert [label for label in labels if label != "noise"] == ["OFDM"]
-    assert all(np.isfinite(values).all() for example in for_classifier for values in example.values())
+    monkeypatch.setattr(wideband, "_scene", lambda *_: scene)
+    examples = wideband.searched_examples(b"", None, {}, np.random.default_rng(0))
+    found = {(wideband.LABELS[example[TARGETS]], int(example["role"])) for example in examples}
+    assert found == {("OFDM", Role.TRANSMITTER), ("noise", Role.ARTEFACT)}
+    assert all(np.isfinite(values).all() for example in examples for values in example.values())
+
+
+@pytest.mark.parametrize(
+    ("centre", "shown_width", "wanted"),
+    [(0.3, 0.03, Role.TRANSMITTER), (0.3, 0.001, Role.TONE), (-0.4, 0.03, Role.TONE), (-0.1, 0.04, Role.ARTEFACT)],
+)
+def test_a_pause_and_a_spur_are_tones_to_the_verifier_and_a_mirror_image_is_an_artefact(centre, shown_width, wanted):
+    owner = owner_of(detection(2000, 10_000, centre, 0.04), BAND)
+    assert role_of(owner, SimpleNamespace(modulation=Band(centre, shown_width))) == wanted

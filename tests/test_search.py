@@ -9,6 +9,7 @@ from made_bands import CPU, Sender, band_of, perfect_network
 from modrec.detection.search import Search
 from modrec.dsp.band import Band
 from modrec.dsp.intake import Intake
+from modrec.features.context import placed_features
 
 
 def is_no_floor(detection):
@@ -78,7 +79,7 @@ def test_chunks_change_nothing(searched):
     whole, pieces = (searched(scene, 48_000, num_chunks=number) for number in (1, 333))
     for one, other in zip(whole, pieces, strict=True):
         assert (one.start, one.stop, one.band, one.power) == (other.start, other.stop, other.band, other.power)
-        assert np.array_equal(one.pair_features, other.pair_features)
+        assert np.array_equal(placed_features(one), placed_features(other))
 
 
 WIDE_AND_NARROW = Sender(0.1, 0.3, [(20_000, 50_000)]), Sender(0.15, 0.04, [(25_000, 45_000)], 30)

@@ -9,7 +9,7 @@ import torch
 import modrec
 from modrec.datasets.detector_crops import random_crops
 from modrec.datasets.shards import read_shards, write_shard
-from modrec.datasets.wideband import ExampleMaker, classifier_examples
+from modrec.datasets.wideband import searched_examples
 from modrec.models.bundle import DETECTOR_ONNX, Bundle
 from modrec.networks.detector import DetectorNetwork
 from modrec.signals.modes import GENERATORS
@@ -37,7 +37,6 @@ DETECTOR_TABLE = """
 [detector]
 captures_per_shard = 8
 training_shards = 1
-verifier_shards = 1
 epochs = 1
 batch_size = 16
 learning_rate = 1e-4
@@ -91,7 +90,7 @@ def test_a_new_detector_learns_its_crops(tmp_path):
 
 
 def test_a_shard_repeats_with_its_seed(tmp_path):
-    make = ExampleMaker(classifier_examples, Bundle.open().detector_files()[DETECTOR_ONNX], None, {}, 1 << 15)
+    make = partial(searched_examples, Bundle.open().detector_files()[DETECTOR_ONNX], None, {})
     for name in "ab":
         write_shard(tmp_path / name, (1, 2), 6, make)
     first, second = (read_shards([tmp_path / name]) for name in "ab")

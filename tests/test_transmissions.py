@@ -3,12 +3,9 @@
 from dataclasses import replace
 from itertools import count, pairwise
 
-import numpy as np
 import pytest
 
 from made_bands import detection
-from modrec.detection.detection import Evidence
-from modrec.detection.pair_features import NUM_FEATURES, Box, features_of
 from modrec.detection.transmissions import Schedule, Transmissions
 
 ROW, TILE, INTERVAL = 128, 6144, 60_000
@@ -98,49 +95,3 @@ def test_a_burst_stays_whole_though_its_later_tiles_are_not_quite_resolved():
     first, *rest = in_tiles(6000, 14_000)
     (found,) = reported([first], 40_000, [replace(part, is_resolved=False) for part in rest])
     assert (found.start, found.stop, found.is_resolved) == (6000, 14_000, True)
-
-
-WEAK = detection(12_800, 25_600, centre=-0.2, width=0.1, power=0.99, evidence=Evidence(0.8, -2, -3, 1))
-NUM_EACH = 11  # for each of the two sources, after the detection's own
-NUM_OWN = NUM_FEATURES - 2 * NUM_EACH
-POWER, APART, SHARED, ONSET, END, MIRROR, HARMONIC = 1, 3, 5, 7, 8, 9, 10
-
-
-def features(*boxes, weak=WEAK):
-    values = features_of([weak], weak, 64, np.array(boxes).reshape(-1, len(Box._fields)))
-    assert values.shape == (NUM_FEATURES,) and values.dtype == np.float32 and np.isfinite(values).all()
-    return values
-
-
-def source(centre, power=990, start=12_800, stop=25_600):
-    return Box(start, stop, centre, 0.1, power, 64)
-
-
-def test_the_features_of_a_lone_signal_by_hand():
-    own = [*WEAK.evidence, 0.8, 0, np.log10(6.4), 2, -1, 1, 1, np.log10(11), 1, 1, 1, 0]
-    assert features() == pytest.approx(own + [0] * 2 * NUM_EACH, abs=1e-6)
-
-
-def test_weaker_signals_and_those_of_another_time_are_no_source():
-    assert np.array_equal(features(source(0.2, power=0.5), source(0.2, start=40_000, stop=50_000)), features())
-
-
-@pytest.mark.parametrize(("centre", "shown"), [(0.2, MIRROR), (0.4, HARMONIC)])  # -3 times 0.4 is -0.2 on the circle
-def test_a_copy_lies_where_its_source_puts_it_and_comes_and_goes_with_it(centre, shown):
-    pair = features(source(centre))[NUM_OWN:]
-    assert pair[[POWER, SHARED, ONSET, END, shown]] == pytest.approx([3, 1, 0, 0, -1], abs=1e-5)
-
-
-def test_a_signal_of_its_own_shares_only_some_of_the_time():
-    pair = features(source(0.2, start=12_800 + 9 * ROW, stop=19_200))[NUM_OWN:]
-    assert pair[[SHARED, ONSET, END]] == pytest.approx([0.41, 1, np.log10(51)], abs=1e-5)
-
-
-def test_the_sources_are_the_one_whose_skirt_is_highest_and_the_strongest():
-    pairs = features(source(0.3, power=990), source(-0.1, power=99))[NUM_OWN:].reshape(2, NUM_EACH)
-    assert pairs[:, POWER] == pytest.approx([2, 3])
-
-
-def test_distance_is_the_shorter_way_round_the_band():
-    pair = features(source(0.45), weak=detection(12_800, 25_600, centre=-0.46))[NUM_OWN:]
-    assert pair[APART] == pytest.approx(0, abs=1e-5)

@@ -83,7 +83,7 @@ def searched_examples(
                     "role": np.array(role_of(owner, measured), np.int64),
                     "weight": np.array(chance**-0.5, np.float32),
                 }
-                label = owner and label_of(owner, detection, measured, scene)
+                label = label_of(owner, detection, measured, scene) if owner else None
                 examples.append(_example(measured, detection, label) | context)
         return name not in (None, NOISE)
 

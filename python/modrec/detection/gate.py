@@ -36,7 +36,7 @@ def is_flat(tile: Tile) -> bool:
 def open_runs(tile: Tile, explained: np.ndarray) -> Iterator[tuple[int, int]]:
     """Yield the first bin and the end of each stretch in which the centre of an unexplained signal may lie."""
     whole_chunks = explained[-len(tile.power) :].view(f"u{CHUNK // STRIDE}") == _ALL_TRUE
-    active = active_chunks(tile, whole_chunks)
+    active = active_chunks(tile, whole_chunks) & ~whole_chunks[tile.fresh_rows].all(0)
     around = np.concatenate([active[-1:], active, active[:1]])  # the centre of FSK lies between its tones
     edges = np.flatnonzero(np.diff(active | around[:-2] | around[2:], prepend=False, append=False)).tolist()
     for first, stop in zip(edges[::2], edges[1::2], strict=True):
@@ -76,7 +76,7 @@ class ChangeGate:
     def searched(self, tile: Tile, is_steady: bool) -> None:
         spectra = tile.spectra
         # Only the fresh rows count: a burst in those ahead is still to be found, and one in those before is over.
-        fresh = tile.power[tile.fresh.start - tile.stop_row : tile.fresh.stop - tile.stop_row or None]
+        fresh = tile.power[tile.fresh_rows]
         peaks = np.maximum(_RISE * fresh.max(0), 10 ** (_CELL_DB / 10) * spectra.floor)
         means = np.maximum(np.sqrt(_RISE) * spectra.mean, 10 ** (_MEAN_DB / 10) * spectra.floor)
         if self._num_steady:

@@ -118,7 +118,9 @@ class Search:
         if size == _FLOOR_SIZE:
             return replace(detection, band=WHOLE_BAND)
         start = max(detection.start - size * detection.opens, 0)
-        return replace(detection, start=start, onset=min(detection.onset, start), room=room_of(detection, detection.others))
+        return replace(
+            detection, start=start, onset=min(detection.onset, start), room=room_of(detection, detection.others)
+        )
 
     def _explained(self, tile: Tile) -> np.ndarray:
         """Mark the cells of the network's output that wider transmitters cover, or touch with a row's window."""

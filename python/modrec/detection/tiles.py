@@ -50,6 +50,10 @@ class Tile:
         """The stream's row at the top of a crop, which is negative while the stream is short."""
         return self.stop_row - NUM_ROWS
 
+    @property
+    def fresh_rows(self) -> slice:
+        return slice(self.fresh.start - self.stop_row, self.fresh.stop - self.stop_row or None)
+
     @cached_property
     def chunk_peaks(self) -> np.ndarray:
         """The largest value in each chunk of each row."""

@@ -104,7 +104,9 @@ def kinds_of(labels: Sequence[str], families: Mapping[str, str]) -> np.ndarray:
     return np.eye(len(KINDS), dtype=np.float32)[[KINDS.index(kind if kind in KINDS else UNKNOWN) for kind in kinds]]
 
 
-def verifier_inputs(placed: np.ndarray, measured: np.ndarray | None = None, kinds: np.ndarray | None = None) -> np.ndarray:
+def verifier_inputs(
+    placed: np.ndarray, measured: np.ndarray | None = None, kinds: np.ndarray | None = None
+) -> np.ndarray:
     """Each has a row for each detection. Those that have not been classified yet give `placed` alone."""
     if measured is None or kinds is None:
         return np.pad(placed, ((0, 0), (0, NUM_FEATURES - NUM_PLACED)))

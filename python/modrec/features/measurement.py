@@ -65,7 +65,9 @@ def measure(channelizer: Channelizer, detection: Detection) -> Measurement:
             break
         band = modulation.scaled(1.3)
     occupied, sidebands, modulation, line, power, floor = figures
-    return Measurement(start, stop, occupied, sidebands, modulation, line, passband, power, floor, excerpt, excerpt_start)
+    return Measurement(
+        start, stop, occupied, sidebands, modulation, line, passband, power, floor, excerpt, excerpt_start
+    )
 
 
 def is_worth_naming(measured: Measurement, detection: Detection) -> bool:

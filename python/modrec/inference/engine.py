@@ -9,13 +9,13 @@ from itertools import count
 
 import numpy as np
 
-from modrec.inference.framing import FramePipeline, FrameVerdicts
+from modrec.inference.framing import FramePipeline, FrameReports
 from modrec.inference.model import Model
 from modrec.inference.pipeline import Pipeline
 from modrec.inference.reporting import Reporter
 from modrec.inference.routing import Route
 from modrec.inference.runtimes import gpu_errors
-from modrec.inference.tracker import Verdict
+from modrec.inference.tracker import TrackReport
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM, Form
 from modrec.records.result import Result
@@ -84,9 +84,9 @@ class Engine:
             )
         if not len(samples):
             return []
-        verdicts = self._begun(real=samples.dtype.kind == "f").push(samples)
+        reports = self._begun(real=samples.dtype.kind == "f").push(samples)
         self.position += len(samples)
-        return self._results(verdicts)
+        return self._results(reports)
 
     @gpu_errors()
     def push_frames(self, items: np.ndarray, starts: np.ndarray | None = None) -> list[Result]:
@@ -150,23 +150,23 @@ class Engine:
             raise ModrecError("real and complex samples cannot be mixed in one stream")
         return self._pipeline
 
-    def _results(self, verdicts: Sequence[Verdict | FrameVerdicts]) -> list[Result]:
+    def _results(self, reports: Sequence[TrackReport | FrameReports]) -> list[Result]:
         results, model = [], self.model
-        for verdict in verdicts:
-            if isinstance(verdict, FrameVerdicts):
-                results += self._reporter.of_frames(verdict, model.form.size, model.version)
+        for report in reports:
+            if isinstance(report, FrameReports):
+                results += self._reporter.of_frames(report, model.form.size, model.version)
             else:
-                results += self._of_signal(verdict)
+                results += self._of_signal(report)
         return results
 
     def _route(self) -> Route | None:
         names, rate_hz, _ = self._routing or ((), None, None)
         return Route(names, rate_hz and min(rate_hz / (self.tuning.sample_rate_hz or 1), 1)) if names else None
 
-    def _of_signal(self, verdict: Verdict) -> list[Result]:
+    def _of_signal(self, report: TrackReport) -> list[Result]:
         results, piece, rate_hz = (
-            self._reporter.of_signal(verdict, self._origin),
-            verdict.piece,
+            self._reporter.of_signal(report, self._origin),
+            report.piece,
             self.tuning.sample_rate_hz or 1,
         )
         if self._routing and piece and len(piece.samples):

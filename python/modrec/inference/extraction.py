@@ -12,10 +12,10 @@ from numpy.random import Generator
 from modrec.datasets.examples import Examples
 from modrec.dsp.band import Band
 from modrec.features.inputs import stacked
+from modrec.inference.classification import Classification
 from modrec.inference.model import Model
-from modrec.inference.observations import Observation
 from modrec.inference.pipeline import Pipeline
-from modrec.inference.tracker import Verdict
+from modrec.inference.tracker import TrackReport
 from modrec.signals.shaping import gaussian_noise
 
 _LONG = 700  # duration times bandwidth, from which parts of a signal can stand for it
@@ -42,19 +42,19 @@ class Spot(NamedTuple):
         return abs(self.band.centre - centre) < max(0.75 * self.band.width, 0.005)
 
 
-def heard(model: Model, samples: np.ndarray, samples_per_second: float) -> list[Verdict]:
+def heard(model: Model, samples: np.ndarray, samples_per_second: float) -> list[TrackReport]:
     pipeline = Pipeline(model, int(samples_per_second), count(), samples.dtype.kind == "f", keeps_details=True)
     return pipeline.push(samples) + pipeline.finish()
 
 
-def examples_seen(observations: Sequence[Observation], target: int) -> Examples:
-    inputs = stacked([seen.features for seen in observations if seen.features])
+def examples_seen(classifications: Sequence[Classification], target: int) -> Examples:
+    inputs = stacked([seen.features for seen in classifications if seen.features])
     return Examples(
-        {name: torch.from_numpy(values) for name, values in inputs.items()}, torch.full((len(observations),), target)
+        {name: torch.from_numpy(values) for name, values in inputs.items()}, torch.full((len(classifications),), target)
     )
 
 
-def energy(seen: Observation) -> float:
+def energy(seen: Classification) -> float:
     return seen.power * (seen.stop - seen.start)
 
 
@@ -70,16 +70,16 @@ def strongest_track(spots: Sequence[Spot], band: Band | None, num_samples: int) 
     return max(tracks, key=energies.__getitem__, default=None)
 
 
-def strongest(verdicts: Sequence[Verdict], band: Band | None, num_samples: int) -> list[Verdict]:
+def strongest(reports: Sequence[TrackReport], band: Band | None, num_samples: int) -> list[TrackReport]:
     spots = [
-        Spot(own.track, own.decision.label, (seen := own.observation).occupied, seen.start, seen.stop, seen.power)
-        for own in verdicts
+        Spot(own.track, own.decision.label, (seen := own.classification).occupied, seen.start, seen.stop, seen.power)
+        for own in reports
     ]
     best = strongest_track(spots, band, num_samples)
-    return [verdict for verdict in verdicts if verdict.track == best]
+    return [report for report in reports if report.track == best]
 
 
-def noisier(rng: Generator, samples: np.ndarray, seen: Observation) -> np.ndarray:
+def noisier(rng: Generator, samples: np.ndarray, seen: Classification) -> np.ndarray:
     """Now and then, add noise that takes the signal part of the way down to the lowest SNR worth learning from."""
     spare_db = 10 * np.log10(seen.power / (seen.floor * seen.occupied.width)) - _LOWEST_SNR_DB
     power = seen.floor * (10 ** (max(spare_db, 0.5) * rng.random() * (rng.random() < 0.6) / 10) - 1)
@@ -88,8 +88,8 @@ def noisier(rng: Generator, samples: np.ndarray, seen: Observation) -> np.ndarra
 
 
 def heard_again(
-    model: Model, samples: np.ndarray, samples_per_second: float, track: Sequence[Observation], rng: Generator
-) -> Iterator[tuple[Observation | None, bool]]:
+    model: Model, samples: np.ndarray, samples_per_second: float, track: Sequence[Classification], rng: Generator
+) -> Iterator[tuple[Classification | None, bool]]:
     """Yield, without end, a track as it is heard in random parts under more noise, and whether that part is held out.
 
     A held-out part comes from the end of a long signal, which the others never reach.
@@ -108,11 +108,11 @@ def heard_again(
             margin = int(rng.uniform(0.3, 1) * length) + 1500
             first, stop = max(start - margin, 0), start + length + margin
         found = [
-            verdict.observation
-            for verdict in heard(model, noisier(rng, samples[first:stop], seen), samples_per_second)
-            if verdict.observation.power > 0.3 * seen.power
-            and verdict.observation.start < start + length - first
-            and verdict.observation.stop > start - first
-            and band.scaled(1.5).overlap(verdict.observation.occupied)
+            report.classification
+            for report in heard(model, noisier(rng, samples[first:stop], seen), samples_per_second)
+            if report.classification.power > 0.3 * seen.power
+            and report.classification.start < start + length - first
+            and report.classification.stop > start - first
+            and band.scaled(1.5).overlap(report.classification.occupied)
         ]
         yield max(found, key=energy, default=None), is_held

@@ -21,7 +21,7 @@ _GPU_BATCH = 1 << 21
 
 
 @dataclass(frozen=True)
-class FrameVerdicts:
+class FrameReports:
     track: int
     starts: np.ndarray
     decisions: Decisions
@@ -39,23 +39,23 @@ class FramePipeline:
         self._batch = max(_GPU_BATCH // size if on_gpu else min(_BATCH // size, _MOST_FRAMES), 1)
         self._pool = ThreadPoolExecutor(2, "modrec-frames")
 
-    def push(self, samples: np.ndarray) -> list[FrameVerdicts]:
+    def push(self, samples: np.ndarray) -> list[FrameReports]:
         samples = samples.astype(np.float32 if samples.dtype.kind == "f" else np.complex64, copy=False)
         step = 8 * self._batch * self._model.form.size
         parts = (samples[first : first + step] for first in range(0, len(samples), step))
         return [own for part in parts for own in self._sliced(self._analytic.push(part) if self._analytic else part)]
 
-    def finish(self) -> list[FrameVerdicts]:
+    def finish(self) -> list[FrameReports]:
         with self._pool:
             return self._sliced(self._analytic.finish()) if self._analytic else []
 
-    def judge(self, items: np.ndarray, starts: np.ndarray) -> list[FrameVerdicts]:
+    def judge(self, items: np.ndarray, starts: np.ndarray) -> list[FrameReports]:
         """Take frames or images that are already cut. An image model's may still be frames."""
         batches = [slice(first, first + self._batch) for first in range(0, len(items), self._batch)]
         run = self._pool.map if len(batches) > 1 else map
         return list(run(lambda batch: self._judged(items[batch], starts[batch]), batches))
 
-    def _judged(self, items: np.ndarray, starts: np.ndarray) -> FrameVerdicts:
+    def _judged(self, items: np.ndarray, starts: np.ndarray) -> FrameReports:
         items, form, carrier = _finite(items), self._model.form, self._model.bundle.manifest.carrier
         if items.ndim == 3:
             measured = measure_frames(as_signal(items, form))
@@ -64,9 +64,9 @@ class FramePipeline:
             measured, items = measure_frames(items), to_images(items, ImagerSettings.for_form(form, carrier))
         else:
             measured = measure_frames(as_signal(items, form))
-        return FrameVerdicts(self._track, starts, self._model.decide(items), measured)
+        return FrameReports(self._track, starts, self._model.decide(items), measured)
 
-    def _sliced(self, samples: np.ndarray) -> list[FrameVerdicts]:
+    def _sliced(self, samples: np.ndarray) -> list[FrameReports]:
         chunk = self._slicer.push(Chunk(self._count, samples))
         self._count += len(samples)
         return self.judge(chunk.items, self._origin + self._model.form.size * np.arange(chunk.start, chunk.stop))

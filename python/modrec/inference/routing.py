@@ -9,8 +9,8 @@ import scipy
 
 from modrec.dsp.band import Band, wrap
 from modrec.dsp.channelizer import Channelizer
-from modrec.inference.observations import Observation
-from modrec.inference.tracker import Verdict
+from modrec.inference.classification import Classification
+from modrec.inference.tracker import TrackReport
 from modrec.signals.delays import REACH, DelayLine
 from modrec.signals.shaping import phasor
 
@@ -26,10 +26,8 @@ class Route:
     names: Collection[str]
     rate: float | None = None
 
-    def takes(self, verdict: Verdict) -> bool:
-        return any(
-            name in self.names for name in ("all", verdict.system, verdict.decision.label, verdict.decision.family)
-        )
+    def takes(self, report: TrackReport) -> bool:
+        return any(name in self.names for name in ("all", report.system, report.decision.label, report.decision.family))
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ class _Tap:
         return Piece(np.concatenate(parts), start, self.band.centre, self._rate)
 
 
-def _band_and_margin(seen: Observation, channelizer: Channelizer) -> tuple[Band, int]:
+def _band_and_margin(seen: Classification, channelizer: Channelizer) -> tuple[Band, int]:
     band = seen.sidebands.hull(seen.occupied)
     return Band(band.centre, max(band.width, 1 / channelizer.fft_size)), int(_MARGIN / max(band.width, 1e-4))
 
@@ -82,38 +80,39 @@ def _band_and_margin(seen: Observation, channelizer: Channelizer) -> tuple[Band,
 class Router:
     def __init__(self, route: Route) -> None:
         self._route, self._taps = route, dict[int, _Tap]()
-        self._rescued: dict[tuple[int, int], Piece | None] = {}  # by track, and by where the verdict ends
+        self._rescued: dict[tuple[int, int], Piece | None] = {}  # by track, and by where the report ends
 
-    def piece(self, verdict: Verdict, channelizer: Channelizer, now: int) -> Piece | None:
-        """Return the samples of a verdict that the route takes."""
-        if not self._route.takes(verdict):
-            self._taps.pop(verdict.track, None)
+    def piece(self, report: TrackReport, channelizer: Channelizer, now: int) -> Piece | None:
+        """Return the samples of a report that the route takes."""
+        if not self._route.takes(report):
+            self._taps.pop(report.track, None)
             return None
-        return self._cut(verdict, channelizer, now)
+        return self._cut(report, channelizer, now)
 
-    def rescue(self, held: list[Verdict], channelizer: Channelizer, now: int, next_start: int) -> None:
-        """Cut out the held verdicts that begin before `next_start`, where the channelizer will begin when next asked.
+    def rescue(self, held: list[TrackReport], channelizer: Channelizer, now: int, next_start: int) -> None:
+        """Cut out the held reports that begin before `next_start`, where the channelizer will begin when next asked.
 
         Their labels may still change, so this is done whatever the route takes.
         """
         self._rescued = {
-            (verdict.track, verdict.observation.stop): self._cut(verdict, channelizer, now)
-            for verdict in held
-            if max(verdict.observation.start - _band_and_margin(verdict.observation, channelizer)[1], 0) < next_start
+            (report.track, report.classification.stop): self._cut(report, channelizer, now)
+            for report in held
+            if max(report.classification.start - _band_and_margin(report.classification, channelizer)[1], 0)
+            < next_start
         }
 
-    def _cut(self, verdict: Verdict, channelizer: Channelizer, now: int) -> Piece | None:
-        seen = verdict.observation
-        if (verdict.track, seen.stop) in self._rescued:
-            return self._rescued[verdict.track, seen.stop]
-        tap, (band, margin) = self._taps.pop(verdict.track, None), _band_and_margin(seen, channelizer)
+    def _cut(self, report: TrackReport, channelizer: Channelizer, now: int) -> Piece | None:
+        seen = report.classification
+        if (report.track, seen.stop) in self._rescued:
+            return self._rescued[report.track, seen.stop]
+        tap, (band, margin) = self._taps.pop(report.track, None), _band_and_margin(seen, channelizer)
         if seen.stop <= channelizer.start:
             return None
         holds = tap and tap.band.scaled(_PASSED).overlap(band) > 0.9 * band.width
         if not (tap and holds and tap.stop >= max(seen.start - 4 * margin, channelizer.start)):
             tap = _Tap(channelizer, band, max(seen.start - margin, channelizer.start), self._route.rate)
         piece = tap.read(channelizer, min(seen.stop + margin, now))
-        self._taps[verdict.track] = tap
+        self._taps[report.track] = tap
         if len(self._taps) > _MOST_TAPS:
             del self._taps[next(iter(self._taps))]
         return piece

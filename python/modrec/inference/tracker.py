@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from modrec.dsp.band import Band, wrap
+from modrec.inference.classification import Classification
 from modrec.inference.decisions import Decision
 from modrec.inference.model import Loaded
-from modrec.inference.observations import Observation
 from modrec.records.labels import UNKNOWN, VOICE_MODES
 
 if TYPE_CHECKING:
@@ -17,17 +17,17 @@ _HOLD_S = 3.0  # how long the first results of a possible voice signal wait, sin
 _MEMORY_S = 600.0  # how long a silent transmitter keeps its track
 _MAX_TRACKS = 1024
 _FULL_WEIGHT = 3300  # the duration times bandwidth that the classifier sees at most
-_KEEP, _KEEP_FOR_VOICE = 0.7, 0.95  # of the votes so far, at each observation of full weight
+_KEEP, _KEEP_FOR_VOICE = 0.7, 0.95  # of the votes so far, at each classification of full weight
 _LIKE_WIDTHS = 3.0  # the ratio within which two bands may be one transmitter's
 _LIKE_POWERS = 10.0  # and that of a pause's carrier to the speech around it
-_LEAST_AGREEMENT = 0.03  # the probability of one family, under which two sure observations are of two transmitters
+_LEAST_AGREEMENT = 0.03  # the probability of one family, under which two sure classifications are of two transmitters
 _SURE_WEIGHT = 300
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TrackReport:
     track: int
-    observation: Observation
+    classification: Classification
     decision: Decision
     model: str
     system: str | None = None
@@ -36,16 +36,16 @@ class Verdict:
 
 @dataclass(eq=False)
 class _Track:
-    """Observations vote for their label, by how much signal they show. A bare carrier shows next to none."""
+    """Classifications vote for their label, by how much signal they show. A bare carrier shows next to none."""
 
     number: int
     born: int
-    last: Observation
-    typical: Observation  # the latest that had the track's label
+    last: Classification
+    typical: Classification  # the latest that had the track's label
     band: Band
     votes: dict[str, float] = field(default_factory=dict)
     decisions: dict[str, Decision] = field(default_factory=dict)  # for each label, the mean of those that gave it
-    held: list[Observation] = field(default_factory=list)
+    held: list[Classification] = field(default_factory=list)
     reported_to: int = 0
 
     @property
@@ -56,7 +56,7 @@ class _Track:
     def weight(self) -> float:
         return sum(self.votes.values())
 
-    def add(self, new: Observation) -> None:
+    def add(self, new: Classification) -> None:
         label, weight = new.decision.label, _weight(new)
         keep = (_KEEP_FOR_VOICE if self.decision.label in VOICE_MODES else _KEEP) ** (weight / _FULL_WEIGHT) * 0.98
         self.votes = {own: keep * vote for own, vote in self.votes.items()}
@@ -73,7 +73,7 @@ class _Track:
         self.held.append(new)
 
 
-def _weight(seen: Observation) -> float:
+def _weight(seen: Classification) -> float:
     """`unknown` counts for less, since one odd moment does not make a known transmitter a stranger."""
     shown = 1 if seen.decision.family == "tone" else min(seen.time_bandwidth, _FULL_WEIGHT)
     return shown * seen.decision.family_confidence * (0.5 if seen.decision.label == UNKNOWN else 1) + 1e-3
@@ -96,19 +96,19 @@ class Tracker:
         self._model, self._second, self._numbers = model, samples_per_second, numbers
         self._tracks: list[_Track] = []
 
-    def swap(self, model: Loaded) -> list[Verdict]:
+    def swap(self, model: Loaded) -> list[TrackReport]:
         """Return what the old version still held. The tracks live on, and the new one names them afresh."""
         if model is self._model:
             return []
-        verdicts = [verdict for track in self._tracks for verdict in self._release(track)]
+        reports = [report for track in self._tracks for report in self._release(track)]
         for track in self._tracks:
             track.votes, track.decisions = {}, {}
         self._model = model
-        return verdicts
+        return reports
 
-    def update(self, observations: list[Observation], now: int, last: bool) -> list[Verdict]:
-        """Take a block's observations, and return the verdicts that are ready."""
-        for new in observations:
+    def update(self, classifications: list[Classification], now: int, last: bool) -> list[TrackReport]:
+        """Take a block's classifications, and return the reports that are ready."""
+        for new in classifications:
             affinity, track = max(
                 ((self._affinity(track, new), track) for track in self._tracks),
                 key=lambda pair: pair[0],
@@ -117,23 +117,23 @@ class Tracker:
             if not (affinity and track):
                 self._tracks.append(track := _Track(next(self._numbers), new.start, new, new, new.band))
             track.add(new)
-        verdicts = []
+        reports = []
         for track in (track for track in self._tracks if track.held):
             decision = track.decision
             undecided = decision.family in ("am", "fm") or (decision.label in (UNKNOWN, "CW") and track.last.lasting)
             if last or not undecided or now - track.born >= _HOLD_S * self._second:
-                verdicts += self._release(track)
+                reports += self._release(track)
         alive = [track for track in self._tracks if track.held or now - track.last.stop < _MEMORY_S * self._second]
         if len(alive) > _MAX_TRACKS:
             alive = sorted(alive, key=lambda track: (bool(track.held), track.last.stop))[-_MAX_TRACKS:]
         self._tracks = alive
-        return sorted(verdicts, key=lambda verdict: (verdict.observation.start, verdict.track))
+        return sorted(reports, key=lambda report: (report.classification.start, report.track))
 
-    def held(self) -> list[Verdict]:
-        """Return the verdicts that are still held back, as they stand now."""
-        return [verdict for track in self._tracks for verdict in self._verdicts(track)]
+    def held(self) -> list[TrackReport]:
+        """Return the reports that are still held back, as they stand now."""
+        return [report for track in self._tracks for report in self._reports(track)]
 
-    def _affinity(self, track: _Track, new: Observation) -> float:
+    def _affinity(self, track: _Track, new: Classification) -> float:
         """Return how likely `new` is the track's transmitter; 0 where it cannot be."""
         if new.transmission == track.last.transmission:
             return 3.0
@@ -159,14 +159,14 @@ class Tracker:
             return (likeness + 0.01) * (is_alike or held.family == own.family)
         return (likeness + 0.01) * (is_alike and agreement > 0.5)
 
-    def _release(self, track: _Track) -> list[Verdict]:
-        verdicts, track.held = self._verdicts(track), []
-        if verdicts:
-            track.reported_to = verdicts[-1].observation.stop
-        return verdicts
+    def _release(self, track: _Track) -> list[TrackReport]:
+        reports, track.held = self._reports(track), []
+        if reports:
+            track.reported_to = reports[-1].classification.stop
+        return reports
 
-    def _verdicts(self, track: _Track) -> list[Verdict]:
-        verdicts, reported_to, decision = [], track.reported_to, track.decision
+    def _reports(self, track: _Track) -> list[TrackReport]:
+        reports, reported_to, decision = [], track.reported_to, track.decision
         for held in sorted(track.held, key=lambda held: (held.start, -held.stop)):
             if held.stop - max(held.start, reported_to) < 0.1 * (held.stop - held.start):
                 continue
@@ -176,6 +176,6 @@ class Tracker:
             held = replace(held, start=max(held.start, reported_to))
             if held.decision.family == "tone" != decision.family:  # a pause
                 held = replace(held, occupied=track.typical.occupied, sidebands=track.typical.sidebands)
-            verdicts.append(Verdict(track.number, held, decision, self._model.version, system))
+            reports.append(TrackReport(track.number, held, decision, self._model.version, system))
             reported_to = held.stop
-        return verdicts
+        return reports

@@ -31,7 +31,9 @@ class Compact(nn.Module):
         self.slow = trunk(SHAPES["slow"][0], (few, some, more, most))
         self.lines = trunk(SHAPES["lines"][0], (some, more, most, more))
         self.levels = trunk(SHAPES["levels"][0], (some, more, more), first_stride=1)
-        self.placed = nn.Sequential(nn.Dropout(0.1), nn.Linear(2 * more * 16, placed), nn.BatchNorm1d(placed), nn.ReLU())
+        self.placed = nn.Sequential(
+            nn.Dropout(0.1), nn.Linear(2 * more * 16, placed), nn.BatchNorm1d(placed), nn.ReLU()
+        )
         self.facts = nn.Sequential(nn.Linear(SHAPES["facts"][0], some), nn.ReLU())
         self.join = nn.Sequential(
             *(nn.Linear(2 * (2 * most + more) + placed + some, joined), nn.BatchNorm1d(joined), nn.ReLU()),

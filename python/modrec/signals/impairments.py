@@ -114,7 +114,7 @@ def dc_offset(rng: Generator, size: int) -> np.ndarray:
 
 
 def mix_down(rng: Generator, samples: np.ndarray) -> np.ndarray:
-    """Add what a mixer makes of strong signals: copies from its oscillator's spurs and noise, and their power at 0 Hz."""
+    """Add what a mixer makes of strong signals: copies by its oscillator's spurs and noise, and power at 0 Hz."""
     size, oscillator = len(samples), np.ones(len(samples), np.complex64)
     if rng.random() < 0.5:
         for _ in range(rng.integers(1, 3)):

@@ -73,4 +73,4 @@ def _comb(rng: Generator, spectrum: np.ndarray) -> list[Arrival]:
     bins = np.rint(freqs * size).astype(int)
     spectrum[bins] += np.sqrt(powers * size) * phasor(rng.random(len(freqs)))
     lines = zip(bins, powers, strict=True)
-    return [_lasting("CW", at / size, 0, np.zeros(2), size, power) for at, power in lines if power * size > 1]
+    return [_lasting("CW", at / size, 0, np.zeros(2), size, power) for at, power in lines if power > 0]

@@ -28,7 +28,7 @@ _SURE_ARTEFACT = 0.96  # the probability from which a detection is not worth its
 
 
 @dataclass(frozen=True)
-class Observation:
+class Classification:
     """One classified detection, without its samples. Units are input samples and cycles a sample."""
 
     start: int
@@ -60,11 +60,11 @@ class Observation:
         return self.sidebands if label == "AM" else self.occupied
 
 
-class Observer:
-    """`judge` is the search's. What it finds to report gathers in `observations`."""
+class DetectionClassifier:
+    """`judge` is the search's. What it finds to report gathers in `classifications`."""
 
     def __init__(self, model: Loaded, intake: Intake, samples_per_second: float, keeps_details: bool) -> None:
-        self.model, self.observations = model, list[Observation]()
+        self.model, self.classifications = model, list[Classification]()
         self._intake, self._second, self._keeps_details = intake, samples_per_second, keeps_details
         self._artefacts: dict[int, float] = {}
 
@@ -91,7 +91,9 @@ class Observer:
             detection, is_final = asked[number]
             answers[number] = self._running(detection, artefacts[at]) < 0.5
             if answers[number] and is_final:
-                self.observations.append(self._observation(detection, measured, features, embeddings[at], decisions[at]))
+                self.classifications.append(
+                    self._classification(detection, measured, features, embeddings[at], decisions[at])
+                )
         return answers
 
     def _roles(self, *features: np.ndarray) -> np.ndarray:
@@ -106,10 +108,10 @@ class Observer:
                 del self._artefacts[next(iter(self._artefacts))]
         return float(artefact)
 
-    def _observation(
+    def _classification(
         self, detection: Detection, measured: Measurement, features: Features, embedding: np.ndarray, decision: Decision
-    ) -> Observation:
-        return Observation(
+    ) -> Classification:
+        return Classification(
             *(measured.start, measured.stop, detection.transmission, not detection.closes),
             *(measured.occupied, measured.sidebands, measured.power, measured.floor),
             *(features.time_bandwidth, embedding, decision),

@@ -51,7 +51,7 @@ def _siren(rng: Generator, size: int, width: float) -> Waveform:
     return Waveform(phasor(integral(np.resize(tune, int(size / sps) + 2), sps, size)))
 
 
-def oddity(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
+def outlier(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
     return (_curved_sweep, _chords, _polyphase_pulses, _many_tones, _siren)[rng.integers(5)](rng, size, width)
 
 
