@@ -26,18 +26,16 @@ def crops_of(rng: Generator, scene: AirScene) -> Iterator[dict[str, np.ndarray]]
     size = len(scene.samples)
     # The rate decides how many spectrograms there are, and how far apart the tiles of the finest lie.
     pyramid = Pyramid(size / rng.choice([0.05, 1, 6]), size, torch.device("cpu"))
-    by_size: dict[int, list[Tile]] = {}
-    for tile in pyramid.push(torch.from_numpy(scene.samples), last=True):
-        by_size.setdefault(tile.size, []).append(tile)
-    for tiles in by_size.values():
-        for tile, middle in _places(rng, scene, tiles):
+    for level in pyramid.push(torch.from_numpy(scene.samples), last=True):
+        tiles = [tile for _ in level.tiles if (tile := level.take())]
+        for tile, middle in _places(rng, scene, tiles) if tiles else ():
             if rng.random() < 0.15:  # as in the finest spectrograms
                 tile = replace(tile, finer=tile.finer[: rng.integers(2)])
             first = (middle + int(rng.integers(-30, 31)) if tile.size > 64 else 32) - CROP_BINS // 2
             targets = targets_of(scene, tile, first, CROP_BINS)
             edge = CHUNK // 2
             targets[Target.WEIGHT, :, :edge] = targets[Target.WEIGHT, :, -edge:] = 0
-            inputs = tile.crop(first, CROP_BINS).items()
+            inputs = tile.crop(first + np.arange(CROP_BINS)).items()
             stored = {name: (values - INPUT_OFFSET_DB) * INPUT_STEPS_EACH_DB for name, values in inputs}
             stored[TARGETS] = targets * TARGET_STEPS
             yield {name: values.round().clip(-128, 127).astype(np.int8) for name, values in stored.items()}

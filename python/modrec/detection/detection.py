@@ -44,7 +44,7 @@ class Detection:
 
     Attributes:
         floor: The density of the noise under it.
-        power: All that is in its band.
+        power: All that is in its band. It is 0 where the detector is in doubt, or leaves it to a finer spectrogram.
         opens, closes: Whether it was seen to start at `start`, and to end at `stop`.
         is_resolved: False for a line, which is narrower than the spectrogram can show.
         transmission, onset: The same number, and the first sample, for as long as the signal stays on.

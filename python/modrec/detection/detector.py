@@ -1,13 +1,13 @@
 """Runs the detector network where the gate is open, and reads detections off its maps."""
 
 from collections.abc import Callable, Iterator
+from itertools import accumulate, groupby
 
 import numpy as np
 from scipy import ndimage, special
 
 from modrec.detection.detection import Detection, Evidence
-from modrec.detection.gate import open_runs
-from modrec.detection.maps import FLOOR_UNIT_DB, STRIDE, TYPICAL_BINS, Output
+from modrec.detection.maps import FLOOR_UNIT_DB, NUM_ROWS, STRIDE, TYPICAL_BINS, Output
 from modrec.detection.tiles import CHUNK, Tile
 from modrec.dsp.band import Band, wrap
 
@@ -15,60 +15,59 @@ Network = Callable[[dict[str, np.ndarray]], np.ndarray]
 
 # Hysteresis on the network's probability: cells over the first form a line, and a line over the second is a signal.
 _HOLD, _TRIGGER = 0.35, 0.55
+_LONGEST_RUN = 512  # bins, for which the network's activations stay in the cache
 
 
-def detect(network: Network, tile: Tile, explained: np.ndarray) -> Iterator[tuple[Detection, bool]]:
-    """Yield each signal in a tile's fresh rows, and whether it is sure enough to begin a transmission.
+def detect(network: Network, tile: Tile, chunks: np.ndarray, explained: np.ndarray) -> Iterator[Detection]:
+    """Yield each signal in a tile's fresh rows whose centre is in these chunks. A doubtful one has no power.
 
     `explained` marks the cells of the output that belong to wider signals.
     """
     margin = CHUNK if tile.size == 4 * CHUNK else 2 * CHUNK
-    for first, stop in open_runs(tile, explained):
-        crop = tile.crop(first - margin, stop - first + 2 * margin)
-        maps = network({name: values[None] for name, values in crop.items()})[0]
-        columns = np.arange(first - margin, stop + margin, STRIDE)
-        special.expit(maps[: Output.CENTRE], out=maps[: Output.CENTRE])
-        maps[Output.WIDTH] = TYPICAL_BINS * np.exp(maps[Output.WIDTH])
-        maps[Output.CENTRE] = columns + (STRIDE - 1) / 2 + maps[Output.CENTRE] * maps[Output.WIDTH]
-        signal = maps[Output.SIGNAL] * ~explained.take(columns // STRIDE, 1, mode="wrap")
-        lines, _ = ndimage.label(signal > _HOLD)
-        for number, (rows, across) in enumerate(ndimage.find_objects(lines), 1):
-            weights = signal[rows, across] * (lines[rows, across] == number)
-            found = _read(tile, rows, weights, maps[:, rows, across])
-            if found and first - 1 <= found[0] < stop + 1:  # one in the margin is another crop's
-                yield found[1:]
+    edges = (CHUNK * np.flatnonzero(np.diff(chunks, prepend=False, append=False))).reshape(-1, 2).tolist()
+    runs = [(at, min(at + _LONGEST_RUN, stop)) for first, stop in edges for at in range(first, stop, _LONGEST_RUN)]
+    widths = [stop - first + 2 * margin for first, stop in runs]
+    # Short runs lie side by side in one crop, which their margins keep apart.
+    for _, group in groupby(zip(runs, widths, accumulate(widths), strict=True), lambda run: run[2] // _LONGEST_RUN):
+        limits, counts, _ = map(np.array, zip(*group, strict=True))
+        bins = np.concatenate([np.arange(first - margin, stop + margin) for first, stop in limits])
+        maps = network({name: values[None] for name, values in tile.crop(bins).items()})[0]
+        signal = special.expit(maps[Output.SIGNAL]) * ~explained.take(bins[::STRIDE] // STRIDE, 1, mode="wrap")
+        signal[:, np.cumsum(counts) // STRIDE - 1] = 0
+        yield from _read(tile, signal, maps, bins[::STRIDE], limits.repeat(counts // STRIDE, 0))
 
 
-def _read(tile: Tile, rows: slice, weights: np.ndarray, maps: np.ndarray) -> tuple[float, Detection, bool] | None:
-    """Return the centre in bins of one centre line, and what `detect` yields of it. The maps are in bins."""
-    top, bottom = tile.first_row + rows.start, tile.first_row + rows.stop
-    start, stop = max(top, tile.fresh.start), min(bottom, tile.fresh.stop)
-    if start >= stop:
-        return None
-    score = weights.max(1).mean()
-    weights, maps = weights[start - top : stop - top], maps[:, start - top : stop - top]
-    resolved = weights * maps[Output.RESOLVED]
-    is_resolved = bool(resolved.sum() > 0.5 * weights.sum())
-    shares = (resolved if is_resolved else weights).ravel()
-    _, _, centre, width, floor = (maps.reshape(len(maps), -1) @ shares / shares.sum()).tolist()
-    if tile.is_finest and not is_resolved:  # a line may drift by more than its width
-        width += float(np.ptp((maps[Output.CENTRE] * weights).sum(1) / weights.sum(1)))
-    band = Band(wrap(centre / tile.size - 0.5), min(width / tile.size, 1))
-    floor = float(tile.spectra.floor[round(centre) % tile.size]) * 10 ** (floor * FLOOR_UNIT_DB / 10)
-    own_rows = slice(start - tile.stop_row, stop - tile.stop_row or None)
-    power, evidence = _evidence(tile, own_rows, band, floor, float(score))
-    detection = Detection(
-        start=start * tile.row_length,
-        stop=stop * tile.row_length,
-        band=band,
-        power=power,
-        evidence=evidence,
-        floor=floor,
-        opens=top == start > 0,
-        closes=bottom == stop < tile.stop_row,
-        is_resolved=is_resolved,
-    )
-    return centre, detection, bool(score > _TRIGGER) and (is_resolved or tile.is_finest)
+def _read(tile: Tile, signal: np.ndarray, maps: np.ndarray, bins: np.ndarray, limits: np.ndarray) -> list[Detection]:
+    """Make a detection of each centre line. `limits` has, for each column, the run that its centre must lie in."""
+    lines, count = ndimage.label(signal > _HOLD)
+    rows, columns = np.nonzero(lines)
+    line, (_, resolved, centres, widths, floors) = lines[rows, columns] - 1, maps[:, rows, columns]
+    resolved, widths = special.expit(resolved), TYPICAL_BINS * np.exp(widths)
+    centres = bins[columns] + (STRIDE - 1) / 2 + centres * widths
+    best = np.zeros((count, NUM_ROWS))
+    np.maximum.at(best, (line, rows), weights := signal[rows, columns])
+    rows = rows + tile.first_row
+    weights = weights * ((rows >= tile.fresh.start) & (rows < tile.fresh.stop))
+    is_resolved = np.bincount(line, weights * (resolved - 0.5), count) > 0
+    weights = np.where(is_resolved[line], weights * resolved, weights)
+    is_inside = (centres >= limits[columns, 0] - 1) & (centres < limits[columns, 1] + 1)
+    sums = [np.bincount(line, weights * values, count) for values in (1, is_inside, centres, widths, floors)]
+    found = []
+    for number in np.flatnonzero(sums[1] > 0.4 * sums[0]).tolist():  # one in the margin is another run's
+        centre, width, floor = (float(values[number] / sums[0][number]) for values in sums[2:])
+        on = np.flatnonzero(best[number])
+        top, bottom, score = tile.first_row + int(on[0]), tile.first_row + int(on[-1]) + 1, best[number, on].mean()
+        start, stop = max(top, tile.fresh.start), min(bottom, tile.fresh.stop)
+        if tile.is_finest and not is_resolved[number]:  # a line may drift by more than its width
+            width += max(float(np.ptp(centres[(line == number) & (weights > 0)])) - 0.5, 0)
+        band, power, evidence = Band(wrap(centre / tile.size - 0.5), min(width / tile.size, 1)), 0.0, Evidence()
+        floor = float(tile.spectra.floor[round(centre) % tile.size]) * 10 ** (floor * FLOOR_UNIT_DB / 10)
+        if score > _TRIGGER and (is_resolved[number] or tile.is_finest):
+            own_rows = slice(start - tile.stop_row, stop - tile.stop_row or None)
+            power, evidence = _evidence(tile, own_rows, band, floor, float(score))
+        span, edges = (start * tile.row_length, stop * tile.row_length), (top == start > 0, bottom == stop < tile.stop_row)
+        found.append(Detection(*span, band, floor, power, *edges, bool(is_resolved[number]), evidence))
+    return found
 
 
 def _evidence(tile: Tile, rows: slice, band: Band, floor: float, score: float) -> tuple[float, Evidence]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-_GROUP = 8  # rows that are averaged before the minimum is taken
+GROUP = 8  # rows that are averaged before the minimum is taken
 _RISE_DB = 0.02  # a row, which is how fast the minimum forgets
 _MEMORY = 400  # rows in the running mean
 _WIDEST_PEAK = 81  # bins; anything wider is a plateau, and the floor of what stands on it
@@ -46,14 +46,14 @@ class NoiseFloor:
 
     def update(self, rows: np.ndarray, num_new: int) -> Spectra:
         """Take the latest rows, of which the last `num_new` were not given before. Leave out rows of zeros."""
-        size = min(_GROUP, len(rows))
+        size = min(GROUP, len(rows))
         groups = rows[len(rows) % size :].reshape(-1, size, rows.shape[1]).sum(1) / np.float32(size)
         running_mean = mean = groups.sum(0) / np.float32(len(groups))
         running_least = least = groups.min(0)
         self._num_rows = min(self._num_rows + num_new, _MEMORY)
         if before := self._latest:
-            running_mean = before.running_mean + (mean - before.running_mean) * np.float32(num_new / self._num_rows)
-            running_least = np.minimum(least, before.running_least * np.float32(10 ** (_RISE_DB * num_new / 10)))
+            running_mean = before.running_mean + (mean - before.running_mean) * np.float32(min(num_new / self._num_rows, 1))
+            running_least = np.minimum(least, before.running_least * np.float32(10 ** (_RISE_DB * min(num_new, _MEMORY) / 10)))
         floor = _without_peaks(running_least)
         loudest = max(running_mean.max(), rows[: len(rows) % size].max(initial=0))  # the oldest rows may be in no group
         floor = np.maximum(floor, np.float32(loudest / _DYNAMIC_RANGE + 1e-37))

@@ -9,10 +9,10 @@ import torch
 
 from modrec.detection.detection import WHOLE_BAND, Box, Detection
 from modrec.detection.detector import Network, detect
-from modrec.detection.gate import ChangeGate, is_flat
+from modrec.detection.gate import ChangeGate, active_chunks, is_flat, with_neighbours
 from modrec.detection.maps import NUM_ROWS, STRIDE
-from modrec.detection.pyramid import SIZES, Pyramid
-from modrec.detection.tiles import Tile
+from modrec.detection.pyramid import SIZES, Level, Pyramid
+from modrec.detection.tiles import CHUNK, Tile
 from modrec.detection.transmissions import Due, Schedule, Transmissions
 from modrec.dsp.band import Band, wrap
 from modrec.dsp.intake import Intake
@@ -36,21 +36,23 @@ class Search:
         # Whatever is given out must still be in the channelizer.
         schedule, numbers = Schedule(min(samples_per_second, intake.held // 2), intake.held // 2), count()
         self._floor = Transmissions(FRAMES_EACH * SIZES[0], schedule, numbers)  # which may be a signal too
-        self._levels = {size: Transmissions(FRAMES_EACH * size, schedule, numbers) for size in self._pyramid.sizes}
-        self._gates = {size: ChangeGate() for size in self._levels}
-        self._ended: dict[int, list[Box]] = {size: [] for size in self._levels}  # those that each has yet to pass
+        sizes = [level.size for level in self._pyramid.levels]
+        self._levels = {size: Transmissions(FRAMES_EACH * size, schedule, numbers) for size in sizes}
+        self._gates = {size: ChangeGate(size) for size in sizes}
+        self._ended: dict[int, list[Box]] = {size: [] for size in sizes}  # those that each has yet to pass
         self._open: dict[int, list[Box]] = {}  # those that are transmitters, or have yet to be judged
 
     def push(self, samples: torch.Tensor, judge: Judge, last: bool = False) -> None:
-        tiles = list(self._pyramid.push(samples, last))
-        for size, level in self._levels.items():
-            for tile in (tile for tile in tiles if tile.size == size):
+        for level in self._pyramid.push(samples, last):
+            size, preview = level.size, level.preview()
+            while level.tiles:
                 checkpoint()
-                self._search(tile, level)
-            now = self._pyramid.decided(size)
+                count = self._search(level, preview)
+                preview = (preview[0][count:], preview[1][count:]) if preview and count < len(preview[0]) else None
+            now = level.decided * FRAMES_EACH * size
             if size == SIZES[0]:
                 self._judge(self._floor, _FLOOR_SIZE, now, judge, last)
-            self._judge(level, size, now, judge, last)
+            self._judge(self._levels[size], size, now, judge, last)
             self._ended[size] = [box for box in self._ended[size] if box.stop > now - NUM_ROWS * FRAMES_EACH * size]
 
     @property
@@ -59,37 +61,40 @@ class Search:
         held = (own for level in self._levels.values() for own in level.open if own.is_transmitter is not False)
         return min((own.given_to for own in held), default=self._pyramid.position)
 
-    def _search(self, tile: Tile, level: Transmissions) -> None:
-        gate, start, stop = (
-            self._gates[tile.size],
-            tile.fresh.start * tile.row_length,
-            tile.fresh.stop * tile.row_length,
-        )
-        lasting = [own for own in level.open if own.heard_to == start]
-        # The peaks of a wider burst would hide the narrow ones that follow it.
-        is_steady = not any(box.size < tile.size for box in self._ended[tile.size])
-        if is_steady and gate.is_unchanged(tile, [own.latest.band for own in lasting]):
-            for own in lasting:
-                own.extend(replace(own.latest, start=start, stop=stop, opens=False), own.latest.stop == start)
-        else:
-            found = list(detect(self._network, tile, self._explained(tile)))
-            for detection, is_sure in found:
-                level.add(detection, is_sure)
-            has_edges = any((own.is_resolved or tile.is_finest) and (own.opens or own.closes) for own, _ in found)
-            gate.searched(tile, is_steady and not has_edges)
-        if tile.size == SIZES[0] and not any(
-            own.heard_to > start and own.latest.band.width > 0.5 for own in level.open
-        ):
-            self._offer_floor(tile)
-
-    def _offer_floor(self, tile: Tile) -> None:
-        """No spectrogram tells noise from OFDM that fills the band, so the classifier is shown a flat band too."""
-        if is_flat(tile):
+    def _search(self, level: Level, preview: tuple[np.ndarray, np.ndarray] | None) -> int:
+        """Search the next tile in which something has changed, and return how many tiles that took."""
+        size, length = level.size, level.stft.row_length
+        gate, transmissions, start = self._gates[size], self._levels[size], level.decided * length
+        lasting = [one for one in transmissions.open if one.heard_to == start]
+        place, due = 0, np.ones(size // CHUNK, bool)
+        if preview:
+            end, others = level.tiles[-1][1] * length, chain(*self._open.values())
+            others = (box for box in others if box.size > size or (box.size < size and box.start <= start < end <= box.stop))
+            owned = [Band(box.centre, _SKIRT * box.width) for box in others]
+            owned += [one.latest.band for one in lasting if one.is_transmitter is not False]
+            place, due = gate.first_due(*preview, [one.latest for one in lasting], owned)
+        if not (tile := level.take(place)):
+            return place + 1
+        transmissions.carry(lasting, tile.fresh.start * length)
+        explained, found = np.empty(0), list[Detection]()
+        if due.any():
+            explained = self._explained(tile)
+            for one in lasting:  # a change at the edge of a wide signal has its centre searched too
+                chunks = one.latest.band.bins(size) // CHUNK
+                due[chunks] = due[chunks].any()
+            due = with_neighbours(due)
+            found = list(detect(self._network, tile, due & with_neighbours(active_chunks(tile, explained)), explained))
+        for detection in found:
+            transmissions.add(detection)
+        gate.searched(tile, due, explained, found)
+        stop = tile.fresh.stop * length
+        transmissions.carry((one for one in lasting if not due[int((one.latest.band.centre + 0.5) * len(due))]), stop)
+        # No spectrogram tells noise from OFDM that fills the band, so the classifier is shown a flat band too.
+        is_filled = any(one.heard_to > start and one.latest.band.width > 0.5 for one in transmissions.open)
+        if size == SIZES[0] and not is_filled and is_flat(tile.spectra):
             density = float(tile.spectra.mean.mean())
-            start, stop = tile.fresh.start * tile.row_length, tile.fresh.stop * tile.row_length
-            self._floor.add(
-                Detection(start, stop, WHOLE_BAND, density / (1 + ASSUMED_SNR), density, False, False), True
-            )
+            self._floor.add(Detection(start, stop, WHOLE_BAND, density / (1 + ASSUMED_SNR), density, False, False))
+        return place + 1
 
     def _judge(self, level: Transmissions, size: int, now: int, judge: Judge, last: bool) -> None:
         before, due = level.open, level.due(now, last)

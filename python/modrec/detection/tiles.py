@@ -90,10 +90,10 @@ class Tile:
             sources.append(self.spectra.mean[(near * pow(order, -1, size) + size // 2) % size].max(0))
         return sources
 
-    def crop(self, first: int, count: int) -> dict[str, np.ndarray]:
-        """Return the network's inputs for `count` bins from bin `first`, round the band's edge if need be."""
+    def crop(self, bins: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the network's inputs for some bins, round the band's edge if need be."""
         size, spectra, top = self.size, self.spectra, NUM_ROWS - len(self.power)
-        bins = np.arange(first, first + count) % size
+        bins, count = bins % size, len(bins)
         over_floor, mirrored, power = 1 / spectra.floor[bins], -bins % size, self.power.take(bins, 1)
         cells = np.zeros((3, NUM_ROWS, count), np.float32)
         cells[0, top:], cells[1, top:] = power, self.power.take(mirrored, 1)
@@ -104,8 +104,7 @@ class Tile:
         parts = [np.tile(spectra.mean[bins], (4, 1))]
         for rows in self.finer:
             each = rows.shape[1] // size
-            fine_bins = np.arange(first * each - each // 2, (first + count) * each - each // 2)
-            parts.append(rows.take(fine_bins, 1, mode="wrap").mean(0).reshape(count, each).T)
+            parts.append(rows.take(bins * each + np.arange(each)[:, None] - each // 2, 1).mean(0))
         fine, finest = parts[min(len(parts) - 1, 1)], parts[-1].reshape(4, -1, count)
         levels = np.concatenate([columns, fine, finest.max(1), finest.min(1), self.harmonics(bins)]) * over_floor
         from_centre = np.abs(bins - size // 2)

@@ -1,6 +1,6 @@
 """Joins the detections of one spectrogram, from tile to tile, into transmissions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from statistics import fmean, median
 from typing import NamedTuple
@@ -56,9 +56,9 @@ class Transmission:
         band, power = self.band, max(part.power for part in [self.latest, *self.pending[-8:]])
         return Box(self.first.start, self.heard_to, band.centre, band.width, power, size)
 
-    def extend(self, new: Detection, is_sure: bool) -> None:
+    def extend(self, new: Detection) -> None:
         self.heard_to = max(self.heard_to, new.stop)
-        if is_sure:
+        if new.power:
             self.latest = max(new, self.latest, key=lambda own: own.stop)
             self.pending.append(new)
 
@@ -93,20 +93,26 @@ class Transmissions:
         self._row_length, self._schedule, self._numbers = row_length, schedule, numbers
         self.open: list[Transmission] = []
 
-    def add(self, new: Detection, is_sure: bool) -> None:
+    def add(self, new: Detection) -> None:
         """A doubtful detection only keeps a transmission open."""
         found = max(
             (own for own in reversed(self.open) if self._continues(own, new)),
             key=lambda own: own.latest.band.likeness(new.band),
             default=None,
         )
-        if not found and is_sure:
+        if not found and new.power:
             self.open.append(found := Transmission(next(self._numbers), new, new, new.stop, new.start))
         if found:
             # A signal about as wide as the limit is resolved in one tile and not in the next.
             if found.latest.is_resolved > new.is_resolved and found.latest.band.likeness(new.band) > _SAME_BAND:
-                new, is_sure = replace(new, is_resolved=True), True
-            found.extend(new, is_sure)
+                new = replace(new, is_resolved=True, power=found.latest.power, evidence=found.latest.evidence)
+            found.extend(new)
+
+    def carry(self, lasting: Iterable[Transmission], stop: int) -> None:
+        """Extend some, as they were, over samples that were not searched."""
+        for one in (one for one in lasting if one.heard_to < stop):
+            power = one.latest.power * (one.latest.stop == one.heard_to)
+            one.extend(replace(one.latest, start=one.heard_to, stop=stop, opens=False, closes=False, power=power))
 
     def due(self, now: int, last: bool) -> list[Due]:
         """Return those that have ended, have lasted an interval, or have yet to be judged."""
