@@ -12,8 +12,9 @@ from modrec.dsp.band import Band
 
 # The floor is a minimum, some 5 dB under the mean of noise. A cell, and a bin's mean, are just clear of noise at these.
 _THRESHOLDS = 10 ** (np.array([[15.0], [7.0]], np.float32) / 10)
-_RISES = np.array([[2.0], [1.4]], np.float32)  # the ratios of each that count as a change
-_FALL = 0.4  # and that of a lasting signal's power
+_RISES = np.array([[2.0], [1.8]], np.float32)  # the ratios of each that count as a change
+_CREST = 5.0  # the peak over the mean that anything like noise soon reaches
+_FALL = 0.4  # the ratio of a lasting signal's power that counts as a change
 _BACK_OFF, _MOST_SKIPPED = 4, 64  # what stays the same is searched ever less often, down to once in so many tiles
 _LINE_BINS = 5  # that the window spreads a line over
 _LINE_MEMORY = 400  # tiles, for which a bin where a narrower signal was keeps its level
@@ -88,8 +89,9 @@ class ChangeGate:
             return
         bins, rows = np.flatnonzero(chunks.repeat(CHUNK)), tile.fresh_rows
         cells = tile.power[rows].take(bins, 1) * ~explained[rows].take(bins // STRIDE, 1)
-        levels = _RISES * np.stack([cells.max(0), tile.spectra.mean[bins]])
-        self._held[:, bins] = np.maximum(levels, 0.9 * self._held[:, bins])
+        means = tile.spectra.mean[bins] * ~explained[rows].take(bins // STRIDE, 1).any(0)
+        levels = _RISES * np.stack([np.maximum(cells.max(0), _CREST * means), means])
+        self._held[:, bins] = np.maximum(levels, self._held[:, bins])
         self._interval[chunks] = np.minimum(self._interval[chunks] * _BACK_OFF, _MOST_SKIPPED)
         for signal in found:
             if not (signal.is_resolved or tile.is_finest):
