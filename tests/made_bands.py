@@ -63,9 +63,13 @@ def detection(start, stop, centre=0.1, width=0.1, power=10.0, opens=True, closes
     return Detection(start, stop, Band(centre, width), 1.0, power, opens, closes, **{"onset": start} | more)
 
 
+def taken(levels):
+    return (tile for level in levels for _ in level.tiles if (tile := level.take()))
+
+
 def tiles_of(samples, size, rate_hz=1e6):
-    tiles = Pyramid(rate_hz, len(samples), CPU).push(torch.from_numpy(samples), last=True)
-    return [tile for tile in tiles if tile.size == size]
+    levels = Pyramid(rate_hz, len(samples), CPU).push(torch.from_numpy(samples), last=True)
+    return [tile for tile in taken(levels) if tile.size == size]
 
 
 def made_tile(power, stop_row=104, is_finest=False):
@@ -77,22 +81,22 @@ def made_tile(power, stop_row=104, is_finest=False):
 
 
 class StandIn:
-    """A network that returns `maps_of(tile, first_bin, num_bins)`. `crops` has the size and place of each call."""
+    """A network that returns `maps_of(tile, first_bin, num_bins)`. `crops` has the size and place of each run."""
 
     def __init__(self, monkeypatch, maps_of):
         self._maps_of, self.crops, crop = maps_of, [], Tile.crop
 
-        def noted(tile, first, count):
-            self._latest = tile, first, count
-            return crop(tile, first, count)
+        def noted(tile, bins):
+            self._latest = tile, np.split(bins, 1 + np.flatnonzero(np.diff(bins) != 1))
+            return crop(tile, bins)
 
         monkeypatch.setattr(Tile, "crop", noted)
 
     def __call__(self, inputs):
-        tile, first, count = self._latest
+        tile, runs = self._latest
         assert all(np.isfinite(values).all() for values in inputs.values())
-        self.crops.append((tile.size, first, count))
-        maps = self._maps_of(tile, first, count)[: len(Output)]
+        self.crops += [(tile.size, run[0], len(run)) for run in runs]
+        maps = np.concatenate([self._maps_of(tile, run[0], len(run)) for run in runs], 2)[: len(Output)]
         maps[: Output.CENTRE] = special.logit(maps[: Output.CENTRE].clip(1e-4, 1 - 1e-4))
         return maps[None]
 

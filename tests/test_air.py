@@ -197,7 +197,10 @@ def test_a_comb_has_evenly_spaced_lines_at_their_stated_power():
     ]
     errors_db = []
     for reception in combs:
-        size, teeth = len(reception.samples), [spur for spur in reception.spurs if len(spur.drift) == 2]
+        size, teeth = (
+            len(reception.samples),
+            [one for one in reception.spurs if len(one.drift) == 2 and one.label == "CW"],
+        )
         assert np.ptp(np.diff([spur.centre for spur in teeth])) <= 1.01 / size
         found = lines(reception)
         for spur in (spur for spur in teeth if spur.power * size > 100):

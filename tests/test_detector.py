@@ -1,12 +1,14 @@
 """The two gates, the reading of detections off the network's maps, and the network's export."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
-from made_bands import Sender, StandIn, band_of, made_tile, noise, tiles_of
+from made_bands import Sender, StandIn, band_of, detection, made_tile, noise, tiles_of
 from modrec.detection.detector import detect
-from modrec.detection.gate import ChangeGate, active_chunks, is_flat, open_runs
+from modrec.detection.gate import ChangeGate, active_chunks, is_flat, with_neighbours
 from modrec.detection.maps import NUM_ROWS, STRIDE, TYPICAL_BINS, Output
 from modrec.dsp.band import Band
 from modrec.models.export import export_detector
@@ -29,7 +31,7 @@ def nothing_explained(tile):
 @pytest.mark.parametrize("size", [64, 256, 1024])
 def test_noise_is_flat_and_seldom_opens_the_gate(size):
     tiles = tiles_of(noise(1 << 19), size)
-    assert all(map(is_flat, tiles))
+    assert all(is_flat(tile.spectra) for tile in tiles)
     assert np.mean([active_chunks(tile) for tile in tiles]) < 0.05
 
 
@@ -40,7 +42,11 @@ def test_a_signal_opens_the_gate_in_its_own_chunk(bursts, snr_db):
 
 
 def test_a_band_with_a_strong_signal_is_not_flat():
-    assert not is_flat(tiles_of(band_of(8000, Sender(0.2, 0.1)).samples, 64)[0])
+    assert not is_flat(tiles_of(band_of(8000, Sender(0.2, 0.1)).samples, 64)[0].spectra)
+
+
+def open_chunks(tile, explained=None):
+    return with_neighbours(active_chunks(tile, explained))
 
 
 @pytest.mark.parametrize(
@@ -53,57 +59,68 @@ def test_a_band_with_a_strong_signal_is_not_flat():
         (slice(0, 1024, 16), [(0, 512), (512, 1024)]),
     ],
 )
-def test_runs_take_in_a_chunk_on_each_side_and_long_ones_are_split(bins, runs):
-    tile = tile_with(bins)
-    assert list(open_runs(tile, nothing_explained(tile))) == runs
+def test_runs_take_in_a_chunk_on_each_side_and_long_ones_are_split(monkeypatch, bins, runs):
+    network, tile = StandIn(monkeypatch, lambda _, __, count: np.zeros((5, NUM_ROWS, count // 2))), tile_with(bins)
+    list(detect(network, tile, open_chunks(tile), nothing_explained(tile)))
+    assert [(first + 32, first + count - 32) for _, first, count in network.crops] == runs
 
 
 def test_a_chunk_is_passed_over_only_if_all_its_fresh_cells_are_explained():
     explained = nothing_explained(tile := tile_with([100]))
     explained[8:56, 48:56] = True
-    assert list(open_runs(tile, explained)) == []
+    assert not active_chunks(tile, explained).any()
     explained[30, 50] = False
-    assert list(open_runs(tile, explained)) == [(80, 128)]
+    assert np.flatnonzero(active_chunks(tile, explained)).tolist() == [6]
 
 
-def looks(gate, tiles, lasting=(), is_steady=True):
-    """Return the numbers of the tiles that the gate has searched."""
-    searched = []
-    for number, tile in enumerate(tiles):
-        if not gate.is_unchanged(tile, lasting):
-            gate.searched(tile, is_steady)
-            searched.append(number)
-    return searched
+def looks(tiles, lasting=(), owned=(), found=(), each=5):
+    """Return the due chunks by the numbers of the tiles that have any. The gate is shown `each` tiles at a time."""
+    gate, due, number = ChangeGate(1024), {}, 0
+    while shown := tiles[number : number + each]:
+        rows = np.stack([tile.power[tile.fresh_rows] for tile in shown])
+        levels, groups = np.stack([rows.max(1), rows.mean(1)], 1), rows.reshape(len(rows), 6, 8, -1).mean(2)
+        place, chunks = gate.first_due(levels, groups, lasting, owned)
+        gate.searched(shown[place], chunks, nothing_explained(shown[place]), found)
+        if chunks.any():
+            due[number + place] = np.flatnonzero(chunks).tolist()
+        number += place + 1
+    return due
 
 
-def test_a_steady_band_is_searched_ever_more_seldom_but_never_left_alone():
-    tiles = [tile_with(slice(100, 120))] * 200
-    assert looks(ChangeGate(), tiles) == [0, 1, 3, 7, 15, 31, 63, 112, 161]
-    assert looks(ChangeGate(), tiles, is_steady=False) == list(range(200))
+STEADY, QUIET = tile_with(slice(100, 110)), tile_with([])
+SIGNAL = detection(0, 1, 104.5 / 1024 - 0.5, 10 / 1024, 1000 / 1024, opens=False, closes=False)
+
+
+@pytest.mark.parametrize("each", [1, 5, 37])
+def test_a_steady_band_is_searched_ever_more_seldom_but_never_left_alone(each):
+    due = looks([STEADY] * 200, [SIGNAL], each=each)
+    assert list(due) == [0, 4, 16, 64, 128, 192] and due[4] == [6]
 
 
 @pytest.mark.parametrize(
-    "changed",
-    [
-        tile_with(np.r_[100:120, 700]),
-        tile_with(slice(100, 120), level=160),
-        tile_with(slice(100, 120), slice(0, 40)),
-    ],
+    ("changed", "chunk"),
+    [(tile_with(np.r_[100:110, 700]), 43), (tile_with(slice(100, 110), level=300), 6), (tile_with([]), 6)],
     ids=["another signal", "stronger", "ended"],
 )
-def test_a_change_is_searched_at_once(changed):
-    tiles = [tile_with(slice(100, 120))] * 20 + [changed]
-    assert looks(ChangeGate(), tiles, [Band(110 / 1024 - 0.5, 20 / 1024)])[-2:] == [15, 20]
+def test_a_change_is_searched_at_once_and_only_where_it_is(changed, chunk):
+    assert looks([STEADY] * 21 + [changed], [SIGNAL], [SIGNAL.band])[21] == [chunk]
 
 
-def test_a_burst_that_first_shows_in_the_rows_ahead_is_searched_when_they_are_decided():
-    burst = [tile_with(slice(100, 120), slice(58 - 48 * later, 62 - 48 * later)) for later in (0, 1)]
-    assert 21 in looks(ChangeGate(), [tile_with([])] * 20 + burst)
+def test_a_transmitter_may_move_within_its_band():
+    tiles = [tile_with(slice(100 + 5 * (number % 2), 105 + 5 * (number % 2)), level=199) for number in range(40)]
+    assert list(looks(tiles, [SIGNAL], [SIGNAL.band])) == [0, 4, 16]
+
+
+def test_each_burst_of_a_train_is_searched_but_not_those_of_a_narrower_signal():
+    tiles = [QUIET, *[QUIET, tile_with(slice(100, 110), slice(20, 30), level=300), QUIET] * 20]
+    burst = replace(SIGNAL, opens=True, closes=True)
+    assert set(looks(tiles, found=[burst])) == {0, *range(2, 60, 3)}
+    assert len(looks(tiles, found=[replace(burst, is_resolved=False)])) < 6
 
 
 def test_a_click_does_not_hide_the_weaker_bursts_that_follow_it():
-    quiet, click = [tile_with([])] * 20, tile_with(slice(None), 30, level=1e5)
-    assert 31 in looks(ChangeGate(), [*quiet, click, *quiet[:10], tile_with(slice(100, 120), slice(20, 40))])
+    click = tile_with(slice(None), 30, level=1e5)
+    assert 31 in looks([*[QUIET] * 20, click, *[QUIET] * 10, tile_with(slice(100, 120), slice(20, 40))])
 
 
 def read(monkeypatch, tile, *lines, explained=None):
@@ -119,16 +136,15 @@ def read(monkeypatch, tile, *lines, explained=None):
                 maps[output, rows][:, near] = value
         return maps
 
-    return list(
-        detect(StandIn(monkeypatch, maps_of), tile, nothing_explained(tile) if explained is None else explained)
-    )
+    explained = nothing_explained(tile) if explained is None else explained
+    return list(detect(StandIn(monkeypatch, maps_of), tile, open_chunks(tile), explained))
 
 
 def test_a_line_gives_its_time_band_power_and_floor(monkeypatch):
     tile = tile_with(slice(690, 711), rows := slice(20, 30))
-    ((found, is_sure),) = read(monkeypatch, tile, (rows, 700, 21, {Output.FLOOR: 0.15}))
+    (found,) = read(monkeypatch, tile, (rows, 700, 21, {Output.FLOOR: 0.15}))
     assert (found.start, found.stop) == (60 * 2048, 70 * 2048)
-    assert (found.opens, found.closes, found.is_resolved, is_sure) == (True,) * 4
+    assert (found.opens, found.closes, found.is_resolved) == (True,) * 3
     assert (found.band.centre, found.band.width) == pytest.approx((188 / 1024, 21 / 1024), abs=1e-6)
     assert (found.power, found.floor) == pytest.approx((2100 / 1024, 10**0.3), rel=1e-4)
     ratios = {"over_all": 2100 / 3103, "over_mirror": 100, "over_beside": 100, "off_peak": 18 / 21, "fluctuation": 1}
@@ -149,7 +165,7 @@ def test_a_line_gives_its_time_band_power_and_floor(monkeypatch):
 )
 def test_only_the_fresh_rows_of_a_line_are_given(monkeypatch, rows, wanted):
     found = read(monkeypatch, tile_with([700]), (rows, 700, 16, {}))
-    assert [(one.start / 2048, one.stop / 2048, one.opens, one.closes) for one, _ in found] == wanted
+    assert [(one.start / 2048, one.stop / 2048, one.opens, one.closes) for one in found] == wanted
 
 
 @pytest.mark.parametrize(
@@ -164,7 +180,7 @@ def test_only_the_fresh_rows_of_a_line_are_given(monkeypatch, rows, wanted):
 )
 def test_a_faint_or_unresolved_line_is_doubtful(monkeypatch, signal, resolved, is_finest, sure):
     line = EVERY_ROW, 700, 16, {Output.SIGNAL: signal, Output.RESOLVED: resolved}
-    assert [is_sure for _, is_sure in read(monkeypatch, tile_with([700], is_finest=is_finest), line)] == sure
+    assert [one.power > 0 for one in read(monkeypatch, tile_with([700], is_finest=is_finest), line)] == sure
 
 
 @pytest.mark.parametrize(("size", "border"), [(64, 0), (1024, 0), (1024, 512)], ids=["edge of 64", "edge", "split"])
@@ -174,7 +190,7 @@ def test_a_line_at_the_border_of_two_runs_is_read_whole(monkeypatch, size, borde
     tile = tile_with(slice(0, size, 16), size=size)
     found = read(monkeypatch, tile, (EVERY_ROW, border + offset, 20, {}))
     assert len(found) == 1 + (abs(offset) < 1)
-    for one, _ in found:
+    for one in found:
         assert -0.5 <= one.band.centre < 0.5
         assert one.band.likeness(Band((border + offset) / size - 0.5, 20 / size)) > 0.999
 
@@ -182,20 +198,20 @@ def test_a_line_at_the_border_of_two_runs_is_read_whole(monkeypatch, size, borde
 def test_bursts_and_neighbours_are_read_apart(monkeypatch):
     lines = (slice(10, 20), 700, 8, {}), (slice(21, 30), 700, 8, {}), (slice(10, 30), 710, 8, {})
     found = read(monkeypatch, tile_with([700]), *lines)
-    places = [(one.start // 2048, round(1024 * one.band.centre) + 512) for one, _ in found]
+    places = [(one.start // 2048, round(1024 * one.band.centre) + 512) for one in found]
     assert sorted(places) == [(50, 700), (50, 710), (61, 700)]
 
 
 def test_the_explained_rows_of_a_line_are_left_out(monkeypatch):
     explained = nothing_explained(tile := tile_with([700]))
     explained[:30, 340:360] = True
-    ((found, _),) = read(monkeypatch, tile, (EVERY_ROW, 700, 16, {}), explained=explained)
+    (found,) = read(monkeypatch, tile, (EVERY_ROW, 700, 16, {}), explained=explained)
     assert (found.start / 2048, found.stop / 2048) == (70, 96)
 
 
 def test_a_line_that_drifts_is_given_the_band_that_it_crosses(monkeypatch):
     steps = [(slice(8 + 12 * step, 20 + 12 * step), 694 + 2 * step, 2, {Output.RESOLVED: 0.1}) for step in range(4)]
-    ((found, _),) = read(monkeypatch, tile_with([700], is_finest=True), *steps)
+    (found,) = read(monkeypatch, tile_with([700], is_finest=True), *steps)
     assert (1024 * found.band.centre + 512, 1024 * found.band.width) == pytest.approx((697, 8), abs=0.01)
 
 
@@ -204,7 +220,7 @@ def test_the_export_computes_what_the_network_does_at_every_width():
     network, tile = DetectorNetwork(), tiles_of(band_of(30_000, Sender(0.1, 0.05, [(4000, 9000)])).samples, 256)[0]
     exported = open_detector(export_detector(network))
     for count in (32, 80, 96, 128, 576):
-        crop = {name: values[None] for name, values in tile.crop(128, count).items()}
+        crop = {name: values[None] for name, values in tile.crop(128 + np.arange(count)).items()}
         with torch.no_grad():
             wanted = network(*map(torch.from_numpy, crop.values())).numpy()
         assert wanted.shape == (1, len(Output), NUM_ROWS, count // STRIDE)

@@ -79,7 +79,7 @@ def test_a_mirrored_crop_is_the_crop_of_the_mirrored_scene(first):
     scene, crops = band_of(4 * LENGTH, *senders, Sender(0.4, 1e-4, snr_db=40, label="CW")), []
     for band, start in ((scene, first), (mirror_of(scene), 256 - first - 127)):
         tile = tiles_of(band.samples, 256)[0]
-        crops.append(tile.crop(start, 128) | {TARGETS: targets_of(band, tile, start, 128)})
+        crops.append(tile.crop(start + np.arange(128)) | {TARGETS: targets_of(band, tile, start, 128)})
     pair = {name: torch.from_numpy(np.stack([values] * 2)) for name, values in crops[0].items()}
     stored = {
         name: (values - INPUT_OFFSET_DB) * INPUT_STEPS_EACH_DB for name, values in pair.items() if name != TARGETS
@@ -174,7 +174,7 @@ def test_what_the_detector_finds_becomes_examples_with_the_truths_labels(monkeyp
     scene = replace(band, rate_hz=250e3, arrivals=band.arrivals[:1])  # so the second is the detector's mistake
     monkeypatch.setattr(wideband, "_scene", lambda *_: scene)
     examples = wideband.searched_examples(b"", None, {}, np.random.default_rng(0))
-    found = {(wideband.LABELS[example[TARGETS]], int(example["role"])) for example in examples}
+    found = {(wideband.LABELS[example[TARGETS]], int(example["role"])) for example in examples if example[TARGETS] >= 0}
     assert found == {("OFDM", Role.TRANSMITTER), ("noise", Role.ARTEFACT)}
     assert all(np.isfinite(values).all() for example in examples for values in example.values())
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from made_bands import CPU, Sender, band_of, made_tile, noise, tiles_of
+from made_bands import CPU, Sender, band_of, made_tile, noise, taken, tiles_of
 from modrec.detection.maps import NUM_COLUMN_FEATURES, NUM_ROW_FEATURES, NUM_ROWS
 from modrec.detection.noise_floor import NoiseFloor
 from modrec.detection.pyramid import Pyramid
@@ -60,13 +60,13 @@ def pushed(samples, rate_hz, block):
     """Yield each tile while it is valid."""
     pyramid = Pyramid(rate_hz, block, CPU)
     for first in range(0, len(samples) + 1, block):
-        yield from pyramid.push(torch.from_numpy(samples[first : first + block]), last=first + block > len(samples))
+        yield from taken(pyramid.push(torch.from_numpy(samples[first : first + block]), first + block > len(samples)))
 
 
 @pytest.mark.parametrize("rate_hz", [100, 641, 2560, 12_000, 250_000, 20_000_000])
 @pytest.mark.parametrize("length", [0, 1, 63, 65, 127, 128, 2080, 3071, 3072, 3583, 3584, 3585, 7168, 7200, 60_001])
 def test_every_row_is_decided_once(rate_hz, length):
-    decided = {size: [] for size in Pyramid(rate_hz, 3584, CPU).sizes}
+    decided = {level.size: [] for level in Pyramid(rate_hz, 3584, CPU).levels}
     for tile in pushed(noise(length), rate_hz, 3584):
         assert tile.stop_row - len(tile.power) <= tile.fresh.start < tile.fresh.stop <= tile.stop_row
         assert len(tile.power) == min(tile.stop_row, NUM_ROWS)
@@ -78,7 +78,7 @@ def test_every_row_is_decided_once(rate_hz, length):
 
 @pytest.mark.parametrize(("rate_hz", "finest"), [(100, 64), (2559, 64), (2560, 256), (250e3, 16384), (1e9, 65536)])
 def test_no_bin_is_narrower_than_ten_hertz_unless_all_are(rate_hz, finest):
-    assert Pyramid(rate_hz, 3584, CPU).sizes[-1] == finest
+    assert Pyramid(rate_hz, 3584, CPU).levels[-1].size == finest
 
 
 def test_tiles_are_at_most_a_second_apart():
@@ -91,7 +91,9 @@ def test_tiles_are_at_most_a_second_apart():
 def test_tiles_do_not_depend_on_the_blocks(block):
     def crops(length):
         tiles = pushed(band_of(100_000, Sender(0.2, 0.03, [(9000, 50_000)])).samples, 12_000, length)
-        return {(tile.size, tile.stop_row, tile.fresh, tile.is_finest): tile.crop(-16, 96) for tile in tiles}
+        return {
+            (tile.size, tile.stop_row, tile.fresh, tile.is_finest): tile.crop(-16 + np.arange(96)) for tile in tiles
+        }
 
     whole, pieces = crops(1 << 17), crops(block)
     assert whole.keys() == pieces.keys()
@@ -107,6 +109,24 @@ def test_wider_signals_are_decided_before_narrower_ones_of_the_same_time():
         assert all(coarser >= finer for coarser, finer in pairwise(decided.values()))
 
 
+def test_the_preview_has_each_tiles_peak_and_mean_and_skipping_leads_to_the_same_tile():
+    samples, pyramid = noise(60_000), Pyramid(1e6, 60_000, CPU)
+    tiles = tiles_of(samples, 64)
+    list(taken(pyramid.push(torch.from_numpy(samples[:10_000]))))
+    level = pyramid.push(torch.from_numpy(samples[10_000:]))[0]
+    levels, groups = level.preview()
+    assert groups.shape == (8, 6, 64)
+    for shown, tile in zip(levels, tiles[1:9], strict=True):
+        rows = tile.power[tile.fresh_rows]
+        np.testing.assert_allclose(shown, [rows.max(0), rows.mean(0)], rtol=1e-4)
+    assert level.take(3).fresh == tiles[4].fresh
+
+
+def test_a_crop_shows_where_a_strong_tone_has_its_harmonics():
+    columns = tiles_of(noise(30_000) + 30 * phasor(10 / 64 * np.arange(30_000)), 64)[0].crop(np.arange(64))["columns"]
+    assert [np.flatnonzero(row > row.max() - 0.1).mean() for row in columns[18:20]] == [32 - 30, (32 + 50) % 64]
+
+
 def test_silence_gives_no_tile_and_does_not_lower_the_floor():
     samples = noise(60_000)
     samples[12_800:38_400] = 0
@@ -119,20 +139,20 @@ def test_a_crop_shows_a_cell_its_mirror_and_its_neighbourhood_in_decibels_over_t
     power = np.ones((64, 1024))
     power[20, 600] = 1000
     tile = made_tile(power)
-    own, mirrored, far = (tile.crop(first, 32)["cells"][:, 20, 8] for first in (592, 416, 96))
+    own, mirrored, far = (tile.crop(first + np.arange(32))["cells"][:, 20, 8] for first in (592, 416, 96))
     assert (own, mirrored, far) == tuple(pytest.approx(dbs, abs=0.1) for dbs in ([30, 0, 30], [0, 30, 0], [0, 0, 0]))
 
 
 def test_a_crop_goes_round_the_edge_of_the_band():
     tile = tiles_of(noise(40_000), 256)[0]
-    across, high, low = tile.crop(-32, 64), tile.crop(224, 32), tile.crop(0, 32)
+    across, high, low = tile.crop(-32 + np.arange(64)), tile.crop(224 + np.arange(32)), tile.crop(np.arange(32))
     for name in ("cells", "columns"):
         np.testing.assert_allclose(across[name], np.concatenate([high[name], low[name]], -1), atol=1e-4)
 
 
 def test_a_short_stream_fills_the_bottom_of_a_crop():
     (tile,) = tiles_of(noise(10 * 128), 64)
-    crop = tile.crop(0, 64)
+    crop = tile.crop(np.arange(64))
     shapes = {"cells": (3, NUM_ROWS, 64), "columns": (NUM_COLUMN_FEATURES, 64), "rows": (NUM_ROW_FEATURES, NUM_ROWS)}
     assert {name: values.shape for name, values in crop.items() if values.dtype == np.float32} == shapes
     assert crop["cells"][:, :-10] == pytest.approx(-20)
@@ -142,14 +162,14 @@ def test_a_short_stream_fills_the_bottom_of_a_crop():
 @pytest.mark.parametrize("sixteenths", [-8, -4, 0, 4])
 def test_the_finer_spectrograms_place_a_tone_within_its_bin(sixteenths):
     samples = noise(30_000) + 3 * phasor((10 + sixteenths / 16) / 64 * np.arange(30_000))
-    columns = tiles_of(samples, 64)[-1].crop(32, 32)["columns"][:, 10]
+    columns = tiles_of(samples, 64)[-1].crop(32 + np.arange(32))["columns"][:, 10]
     assert columns[6:10].argmax() == columns[10:14].argmax() == 2 + sixteenths // 4
 
 
 @pytest.mark.parametrize("gain", [1e-9, 2.0**31])
 def test_gain_does_not_change_a_crop(gain):
     samples = band_of(20_000, Sender(0.2, 0.2, [(3000, 5000)])).samples
-    plain, scaled = (tiles_of(samples * np.float32(factor), 64)[0].crop(0, 64) for factor in (1, gain))
+    plain, scaled = (tiles_of(samples * np.float32(factor), 64)[0].crop(np.arange(64)) for factor in (1, gain))
     for name, values in plain.items():
         np.testing.assert_allclose(scaled[name], values, atol=0.01)
 
@@ -172,5 +192,5 @@ TIME = np.arange(12_000)
     ],
 )
 def test_crops_of_odd_streams_are_finite(samples):
-    crops = [tile.crop(-16, 96) for tile in pushed(samples.astype(np.complex64), 1e6, 3584)]
+    crops = [tile.crop(-16 + np.arange(96)) for tile in pushed(samples.astype(np.complex64), 1e6, 3584)]
     assert crops and all(np.isfinite(values).all() for crop in crops for values in crop.values())

@@ -17,7 +17,7 @@ def given(detections, end, doubtful=()):
     for now in range(TILE, end + TILE, TILE):
         for new in sorted([*detections, *doubtful], key=lambda new: new.start):
             if now - TILE <= new.start < now:
-                level.add(new, new not in doubtful)
+                level.add(replace(new, power=0) if new in doubtful else new)
         dues += [(now, due) for due in level.due(now, now >= end) if due.detection]
     assert level.open == []
     return dues

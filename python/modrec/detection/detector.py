@@ -59,13 +59,16 @@ def _read(tile: Tile, signal: np.ndarray, maps: np.ndarray, bins: np.ndarray, li
         top, bottom, score = tile.first_row + int(on[0]), tile.first_row + int(on[-1]) + 1, best[number, on].mean()
         start, stop = max(top, tile.fresh.start), min(bottom, tile.fresh.stop)
         if tile.is_finest and not is_resolved[number]:  # a line may drift by more than its width
-            width += max(float(np.ptp(centres[(line == number) & (weights > 0)])) - 0.5, 0)
+            width += float(np.ptp(centres[(line == number) & (weights > _HOLD)]))
         band, power, evidence = Band(wrap(centre / tile.size - 0.5), min(width / tile.size, 1)), 0.0, Evidence()
         floor = float(tile.spectra.floor[round(centre) % tile.size]) * 10 ** (floor * FLOOR_UNIT_DB / 10)
         if score > _TRIGGER and (is_resolved[number] or tile.is_finest):
             own_rows = slice(start - tile.stop_row, stop - tile.stop_row or None)
             power, evidence = _evidence(tile, own_rows, band, floor, float(score))
-        span, edges = (start * tile.row_length, stop * tile.row_length), (top == start > 0, bottom == stop < tile.stop_row)
+        span, edges = (
+            (start * tile.row_length, stop * tile.row_length),
+            (top == start > 0, bottom == stop < tile.stop_row),
+        )
         found.append(Detection(*span, band, floor, power, *edges, bool(is_resolved[number]), evidence))
     return found
 

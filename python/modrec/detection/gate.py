@@ -89,8 +89,7 @@ class ChangeGate:
             return
         bins, rows = np.flatnonzero(chunks.repeat(CHUNK)), tile.fresh_rows
         cells = tile.power[rows].take(bins, 1) * ~explained[rows].take(bins // STRIDE, 1)
-        means = tile.spectra.mean[bins] * ~explained[rows].take(bins // STRIDE, 1).any(0)
-        levels = _RISES * np.stack([np.maximum(cells.max(0), _CREST * means), means])
+        levels = _RISES * np.stack([np.maximum(cells.max(0), _CREST * cells.mean(0)), cells.mean(0)])
         self._held[:, bins] = np.maximum(levels, self._held[:, bins])
         self._interval[chunks] = np.minimum(self._interval[chunks] * _BACK_OFF, _MOST_SKIPPED)
         for signal in found:

@@ -52,8 +52,12 @@ class NoiseFloor:
         running_least = least = groups.min(0)
         self._num_rows = min(self._num_rows + num_new, _MEMORY)
         if before := self._latest:
-            running_mean = before.running_mean + (mean - before.running_mean) * np.float32(min(num_new / self._num_rows, 1))
-            running_least = np.minimum(least, before.running_least * np.float32(10 ** (_RISE_DB * min(num_new, _MEMORY) / 10)))
+            running_mean = before.running_mean + (mean - before.running_mean) * np.float32(
+                min(num_new / self._num_rows, 1)
+            )
+            running_least = np.minimum(
+                least, before.running_least * np.float32(10 ** (_RISE_DB * min(num_new, _MEMORY) / 10))
+            )
         floor = _without_peaks(running_least)
         loudest = max(running_mean.max(), rows[: len(rows) % size].max(initial=0))  # the oldest rows may be in no group
         floor = np.maximum(floor, np.float32(loudest / _DYNAMIC_RANGE + 1e-37))

@@ -69,7 +69,9 @@ class Search:
         place, due = 0, np.ones(size // CHUNK, bool)
         if preview:
             end, others = level.tiles[-1][1] * length, chain(*self._open.values())
-            others = (box for box in others if box.size > size or (box.size < size and box.start <= start < end <= box.stop))
+            others = (
+                box for box in others if box.size > size or (box.size < size and box.start <= start < end <= box.stop)
+            )
             owned = [Band(box.centre, _SKIRT * box.width) for box in others]
             owned += [one.latest.band for one in lasting if one.is_transmitter is not False]
             place, due = gate.first_due(*preview, [one.latest for one in lasting], owned)
