@@ -11,6 +11,7 @@ from modrec.signals.air import AirScene
 from modrec.signals.arrival import Arrival
 
 _COPIES = (-1, -3, 5, -7, 3, 9)  # multiples of its frequency at which a receiver repeats a strong signal
+_LEAST_TO_NAME = 16  # time-bandwidth product
 _SLIGHT = 0.2  # a share of the power in a box that does not change what the box holds
 
 
@@ -23,6 +24,13 @@ def _share_of_time(arrival: Arrival, detection: Detection) -> float:
     return float(
         np.diff(arrival.bursts.clip(detection.start, detection.stop)).sum() / (detection.stop - detection.start)
     )
+
+
+def _is_scrap(arrival: Arrival, detection: Detection) -> bool:
+    """A pulse or two of a long burst cannot be named, and would hide the rest from a finer spectrogram."""
+    length, (starts, stops) = detection.stop - detection.onset, arrival.bursts.T
+    burst = (stops - starts)[(starts < detection.stop) & (detection.start < stops)].max()
+    return arrival.label != "CW" and length * arrival.extent[1] < _LEAST_TO_NAME and 3 * length < burst
 
 
 def owner_of(detection: Detection, scene: AirScene) -> Arrival | str | None:
@@ -39,7 +47,7 @@ def owner_of(detection: Detection, scene: AirScene) -> Arrival | str | None:
         return NOISE if max(powers) < 0.65 * sum(powers) and detection.is_resolved else None
     is_line = band.width < box.width and (arrival.label == "CW" or not detection.is_resolved)
     least_likeness = 0.15 if arrival.label in VOICE_MODES or arrival.label == "OOK" else 0.35
-    if (is_line or box.likeness(band) > least_likeness) and on > 0.2:
+    if (is_line or box.likeness(band) > least_likeness) and on > 0.2 and not _is_scrap(arrival, detection):
         return arrival
     return NOISE if not band.scaled(0.9).holds(box.centre) and box.width < band.width else None
 

@@ -26,8 +26,8 @@ def _curved_sweep(rng: Generator, size: int, width: float) -> Waveform:
 def _chords(rng: Generator, size: int, width: float) -> Waveform:
     sps = log_uniform(rng, 10, 100) / width
     scale = rng.uniform(-width / 2, width / 2, rng.integers(6, 24))
-    count = int(rng.integers(3, 6))
-    registers = np.array_split(np.sort(scale), count) if rng.random() < 0.4 else [scale] * (count - 1)
+    count = int(rng.choice([2, 2, 3, 4, 5]))
+    registers = np.array_split(np.sort(scale), count) if rng.random() < 0.6 else [scale] * count
     voices = [phasor(integral(rng.choice(notes, int(size / sps) + 2), sps, size)) for notes in registers]
     return Waveform(np.sum(voices, 0))
 
@@ -52,7 +52,8 @@ def _siren(rng: Generator, size: int, width: float) -> Waveform:
 
 
 def outlier(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
-    return (_curved_sweep, _chords, _polyphase_pulses, _many_tones, _siren)[rng.integers(5)](rng, size, width)
+    kinds = _curved_sweep, _chords, _chords, _polyphase_pulses, _many_tones, _siren
+    return kinds[rng.integers(len(kinds))](rng, size, width)
 
 
 def noise_band(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:

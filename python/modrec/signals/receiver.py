@@ -81,6 +81,9 @@ def receive(rng: Generator, spectrum: np.ndarray, passband: tuple[float, float],
     if rng.random() < 0.5 + 0.3 * is_dongle:
         step = min(2.0 ** -rng.choice([7, 7, 7, 11, 15]), 2.5 * noise / full_scale)
         samples = impairments.quantise(samples, step, rng.random() < 0.6)
+    if passband[0] >= 0.499 * passband[1] and rng.random() < 0.8:  # a real stream, made analytic
+        samples = fft.ifft(fft.fft(samples) * (fft.fftfreq(size) > 0)).astype(np.complex64)
+        spurs = [spur for spur in spurs if spur.centre > 0]
     if rng.random() < 0.05:  # lost buffers
         first = int(rng.integers(len(gain)) * (rng.random() < 0.6))
         last = first + int(len(gain) * log_uniform(rng, 0.005, 0.3))

@@ -105,8 +105,12 @@ def _nearby_device(rng: Generator, label: str, most_samples: int) -> Plan:
 
 
 def _passband(rng: Generator, rate_hz: float, bandwidth_hz: float) -> tuple[float, float]:
-    """Return the whole band, what an anti-alias filter leaves, or a narrow channel as in a receiver's audio."""
-    kind = rng.choice(["whole", "anti-alias", "narrow"], p=[0.5, 0.32, 0.18])
+    """Return the whole band, what an anti-alias filter leaves, a narrow channel, or part of a real stream's band."""
+    kind = rng.choice(["whole", "anti-alias", "narrow", "real"], p=[0.46, 0.29, 0.14, 0.11])
+    if kind == "real" and bandwidth_hz < 0.4 * rate_hz:
+        width_hz = min(bandwidth_hz * log_uniform(rng, 1.2, 60), rate_hz / 2)
+        low_hz = (rate_hz / 2 - width_hz) * rng.random() ** 3
+        return low_hz, low_hz + width_hz
     if kind == "narrow" and bandwidth_hz < 0.5 * rate_hz:
         width_hz = min(bandwidth_hz * log_uniform(rng, 1.3, 20), rng.uniform(0.45, 0.8) * rate_hz)
         centre_hz = rng.uniform(-0.5, 0.5) * (0.95 * rate_hz - width_hz) * (rng.random() < 0.6)
