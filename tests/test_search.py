@@ -10,6 +10,7 @@ from modrec.detection.search import Search
 from modrec.dsp.band import Band
 from modrec.dsp.intake import Intake
 from modrec.features.context import placed_features
+from modrec.features.measurement import room_of
 
 
 def is_no_floor(detection):
@@ -109,7 +110,7 @@ def test_a_flat_band_is_offered_as_a_signal_and_explains_all_if_it_is_one(search
 def test_a_signals_room_reaches_half_way_to_its_neighbours(searched):
     senders = [Sender(centre, 0.04) for centre in (0.0, 0.1, 0.3)]
     (middle,) = (one for one in searched(band_of(20_480, *senders)) if one.band.holds(0.1))
-    assert middle.room.likeness(Band.between(0.05, 0.2)) > 0.99
+    assert room_of(middle).likeness(Band.between(0.05, 0.2)) > 0.99
 
 
 def test_a_steady_band_spares_the_network_most_tiles(searched):

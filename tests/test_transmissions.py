@@ -6,14 +6,14 @@ from itertools import count, pairwise
 import pytest
 
 from made_bands import detection
-from modrec.detection.transmissions import Schedule, Transmissions
+from modrec.detection.transmissions import Transmissions
 
 ROW, TILE, INTERVAL = 128, 6144, 60_000
 
 
 def given(detections, end, doubtful=()):
     """Return the time and the `Due` of all that is given out, where each tile's detections come together."""
-    level, dues = Transmissions(ROW, Schedule(INTERVAL, 4 * INTERVAL), count()), []
+    level, dues = Transmissions(ROW, INTERVAL, 4 * INTERVAL, count()), []
     for now in range(TILE, end + TILE, TILE):
         for new in sorted([*detections, *doubtful], key=lambda new: new.start):
             if now - TILE <= new.start < now:
@@ -95,3 +95,9 @@ def test_a_burst_stays_whole_though_its_later_tiles_are_not_quite_resolved():
     first, *rest = in_tiles(6000, 14_000)
     (found,) = reported([first], 40_000, [replace(part, is_resolved=False) for part in rest])
     assert (found.start, found.stop, found.is_resolved) == (6000, 14_000, True)
+
+
+def test_a_signal_does_not_continue_the_noise_of_the_passband_that_it_starts_in():
+    passband = [replace(part, floor=1e-4) for part in in_tiles(0, 2 * TILE)]
+    found = reported([*passband, *in_tiles(2 * TILE, 4 * TILE)], 40_000)
+    assert [(one.start, one.floor) for one in found] == [(0, 1e-4), (2 * TILE, 1)]

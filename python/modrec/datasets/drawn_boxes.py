@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from modrec.detection.detection import WHOLE_BAND, Detection
 from modrec.detection.pyramid import SIZES
-from modrec.detection.search import ASSUMED_SNR, room_of
+from modrec.detection.search import ASSUMED_SNR
 from modrec.dsp.band import Band, wrap
 from modrec.signals.air import AirScene
 from modrec.signals.arrival import Arrival
@@ -25,7 +25,7 @@ def drawn_boxes(rng: Generator, scene: AirScene) -> Iterator[Detection]:
         arrival = scene.arrivals[number]
         for start, stop in rng.permutation(arrival.bursts)[:_BURSTS_EACH].tolist():
             if detection := _box(rng, scene, arrival, start, stop, line_width):
-                yield replace(detection, room=room_of(detection, boxes))
+                yield replace(detection, others=boxes)
     centre, width = scene.reception.passband
     density = float(scene.reception.density_at(centre, np.array([size // 2]))[0])
     if density:

@@ -48,7 +48,6 @@ class Detection:
         opens, closes: Whether it was seen to start at `start`, and to end at `stop`.
         is_resolved: False for a line, which is narrower than the spectrogram can show.
         transmission, onset: The same number, and the first sample, for as long as the signal stays on.
-        room: The band that is free of its neighbours.
         size, parts, others: The bins of its spectrogram, its pieces there, and the `Box` of each signal around it.
     """
 
@@ -63,7 +62,6 @@ class Detection:
     evidence: Evidence = field(default_factory=Evidence)
     transmission: int = -1
     onset: int = 0
-    room: Band = WHOLE_BAND
     size: int = 1
     parts: Sequence["Detection"] = ()
     others: np.ndarray = field(default_factory=lambda: np.empty((0, len(Box._fields))))

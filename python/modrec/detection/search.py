@@ -13,8 +13,8 @@ from modrec.detection.gate import ChangeGate, active_chunks, is_flat, with_neigh
 from modrec.detection.maps import NUM_ROWS, STRIDE
 from modrec.detection.pyramid import SIZES, Level, Pyramid
 from modrec.detection.tiles import CHUNK, Tile
-from modrec.detection.transmissions import Due, Schedule, Transmissions
-from modrec.dsp.band import Band, wrap
+from modrec.detection.transmissions import Due, Transmissions
+from modrec.dsp.band import Band
 from modrec.dsp.intake import Intake
 from modrec.dsp.stft import FRAMES_EACH
 from modrec.records.cancelling import checkpoint
@@ -24,7 +24,6 @@ Judge = Callable[[Sequence[tuple[Detection, bool]]], Sequence[bool]]
 
 _FLOOR_SIZE = 1  # the floor is as a spectrogram of one bin
 _SKIRT = 1.15  # a signal explains this much of its box's width
-_SLIGHT = 0.01  # of a signal's power: a neighbour with less does not disturb its measurement
 ASSUMED_SNR = 10.0  # of a signal that leaves no noise to be seen beside it
 
 
@@ -33,11 +32,11 @@ class Search:
 
     def __init__(self, network: Network, samples_per_second: int, intake: Intake, device: torch.device) -> None:
         self._network, self._pyramid = network, Pyramid(samples_per_second, intake.block, device)
-        # Whatever is given out must still be in the channelizer.
-        schedule, numbers = Schedule(min(samples_per_second, intake.held // 2), intake.held // 2), count()
-        self._floor = Transmissions(FRAMES_EACH * SIZES[0], schedule, numbers)  # which may be a signal too
+        wait = intake.held // 2  # whatever is given out must still be in the channelizer
+        shared = min(samples_per_second, wait), wait, count()
+        self._floor = Transmissions(FRAMES_EACH * SIZES[0], *shared)  # which may be a signal too
         sizes = [level.size for level in self._pyramid.levels]
-        self._levels = {size: Transmissions(FRAMES_EACH * size, schedule, numbers) for size in sizes}
+        self._levels = {size: Transmissions(FRAMES_EACH * size, *shared) for size in sizes}
         self._gates = {size: ChangeGate(size) for size in sizes}
         self._ended: dict[int, list[Box]] = {size: [] for size in sizes}  # those that each has yet to pass
         self._open: dict[int, list[Box]] = {}  # those that are transmitters, or have yet to be judged
@@ -58,8 +57,8 @@ class Search:
     @property
     def given_to(self) -> int:
         """The sample from which an open transmission has yet to be given out."""
-        held = (own for level in self._levels.values() for own in level.open if own.is_transmitter is not False)
-        return min((own.given_to for own in held), default=self._pyramid.position)
+        held = (one for level in self._levels.values() for one in level.open if one.is_transmitter is not False)
+        return min((one.given_to for one in held), default=self._pyramid.position)
 
     def _search(self, level: Level, preview: tuple[np.ndarray, np.ndarray] | None) -> int:
         """Search the next tile in which something has changed, and return how many tiles that took."""
@@ -68,11 +67,9 @@ class Search:
         lasting = [one for one in transmissions.open if one.heard_to == start]
         place, due = 0, np.ones(size // CHUNK, bool)
         if preview:
-            end, others = level.tiles[-1][1] * length, chain(*self._open.values())
-            others = (
-                box for box in others if box.size > size or (box.size < size and box.start <= start < end <= box.stop)
-            )
-            owned = [Band(box.centre, _SKIRT * box.width) for box in others]
+            end, boxes = level.tiles[-1][1] * length, chain(*self._open.values())
+            on = (box for box in boxes if box.size > size or (box.size < size and box.start <= start < end <= box.stop))
+            owned = [Band(box.centre, _SKIRT * box.width) for box in on]
             owned += [one.latest.band for one in lasting if one.is_transmitter is not False]
             place, due = gate.first_due(*preview, [one.latest for one in lasting], owned)
         if not (tile := level.take(place)):
@@ -100,23 +97,23 @@ class Search:
 
     def _judge(self, level: Transmissions, size: int, now: int, judge: Judge, last: bool) -> None:
         before, due = level.open, level.due(now, last)
-        if asked := [own for own in due if own.detection]:
-            self._open[size] = [own.box(size) for own in before if own.is_transmitter is not False]
+        if asked := [one for one in due if one.detection]:
+            self._open[size] = [one.box(size) for one in before if one.is_transmitter is not False]
             boxes = np.array([*chain(*self._open.values(), self._ended.get(size, ()))]).reshape(-1, len(Box._fields))
-            answers = judge([(self._described(own, size, boxes), own.is_final) for own in asked])
-            for own, answer in zip(asked, answers, strict=True):
-                own.transmission.is_transmitter = answer
+            answers = judge([(self._described(one, size, boxes), one.is_final) for one in asked])
+            for one, answer in zip(asked, answers, strict=True):
+                one.transmission.is_transmitter = answer
         still_open = set(level.open)
-        for box in (own.box(size) for own in before if own.is_transmitter and own not in still_open):
+        for box in (one.box(size) for one in before if one.is_transmitter and one not in still_open):
             for ended in self._ended.values():
                 ended.append(box)
         presumed = level is not self._floor
         self._open[size] = [
-            own.box(size) for own in level.open if (presumed if own.is_transmitter is None else own.is_transmitter)
+            one.box(size) for one in level.open if (presumed if one.is_transmitter is None else one.is_transmitter)
         ]
 
     def _described(self, due: Due, size: int, boxes: np.ndarray) -> Detection:
-        """Give a detection its neighbours, its room, and the half rows by which its edges may be out."""
+        """Give a detection its neighbours, and the half rows by which its edges may be out."""
         detection = due.detection
         assert detection
         end, half_row = self._pyramid.position, max(size, SIZES[0])
@@ -125,9 +122,7 @@ class Search:
         if size == _FLOOR_SIZE:
             return replace(detection, band=WHOLE_BAND)
         start = max(detection.start - size * detection.opens, 0)
-        return replace(
-            detection, start=start, onset=min(detection.onset, start), room=room_of(detection, detection.others)
-        )
+        return replace(detection, start=start, onset=min(detection.onset, start))
 
     def _explained(self, tile: Tile) -> np.ndarray:
         """Mark the cells of the network's output that wider transmitters cover, or touch with a row's window."""
@@ -138,14 +133,3 @@ class Search:
                 rows = slice(max(top - tile.first_row, 0), bottom - tile.first_row)
                 explained[rows, Band(box.centre, _SKIRT * box.width).bins(explained.shape[1])] = True
         return explained
-
-
-def room_of(detection: Detection, others: np.ndarray) -> Band:
-    """Return the band that reaches half way to the neighbours on each side."""
-    band, (starts, stops, centres, widths, powers, _) = detection.band, others.T
-    there = wrap(centres - band.centre)
-    is_beside = (starts < detection.stop) & (detection.start < stops) & (powers > _SLIGHT * detection.power)
-    is_beside &= np.abs(there) > np.maximum(widths, band.width) / 2
-    reach = np.maximum((np.abs(there) + (band.width - widths) / 2) / 2, band.width / 2)
-    low, high = (reach[is_beside & side].min(initial=0.5) for side in (there < 0, there > 0))
-    return Band.between(band.centre - low, band.centre + high)

@@ -15,15 +15,8 @@ _LONGEST_GAP = 48  # between the pulses of one burst
 _LEAST_TO_NAME = 300  # of a lasting signal, which a slow one may take seconds to reach
 _MOST_UNJUDGED = 4000  # after which the classifier is asked whether it is a transmitter at all
 _LIKE_WIDTHS = 2.5  # the ratio within which two boxes may be of one signal
+_LIKE_FLOORS = 100  # and that of their floors. A passband's noise stands on the stopband, and a signal on that noise
 _SAME_BAND = 0.6  # intersection over union
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """A lasting signal is given out every `interval` samples, and at first within `longest_wait`."""
-
-    interval: int
-    longest_wait: int
 
 
 @dataclass(eq=False)
@@ -59,7 +52,7 @@ class Transmission:
     def extend(self, new: Detection) -> None:
         self.heard_to = max(self.heard_to, new.stop)
         if new.power:
-            self.latest = max(new, self.latest, key=lambda own: own.stop)
+            self.latest = max(new, self.latest, key=lambda one: one.stop)
             self.pending.append(new)
 
     def detection(self, closes: bool) -> Detection:
@@ -87,17 +80,20 @@ class Due(NamedTuple):
 
 
 class Transmissions:
-    """Those that are open in the spectrogram whose rows are `row_length` samples long."""
+    """Those that are open in the spectrogram whose rows are `row_length` samples long.
 
-    def __init__(self, row_length: int, schedule: Schedule, numbers: Iterator[int]) -> None:
-        self._row_length, self._schedule, self._numbers = row_length, schedule, numbers
-        self.open: list[Transmission] = []
+    A lasting one is given out every `interval` samples, and at first within `longest_wait`.
+    """
+
+    def __init__(self, row_length: int, interval: int, longest_wait: int, numbers: Iterator[int]) -> None:
+        self._row_length, self._interval, self._longest_wait = row_length, interval, longest_wait
+        self._numbers, self.open = numbers, list[Transmission]()
 
     def add(self, new: Detection) -> None:
         """A doubtful detection only keeps a transmission open."""
         found = max(
-            (own for own in reversed(self.open) if self._continues(own, new)),
-            key=lambda own: own.latest.band.likeness(new.band),
+            (one for one in reversed(self.open) if self._continues(one, new)),
+            key=lambda one: one.latest.band.likeness(new.band),
             default=None,
         )
         if not found and new.power:
@@ -117,34 +113,35 @@ class Transmissions:
     def due(self, now: int, last: bool) -> list[Due]:
         """Return those that have ended, have lasted an interval, or have yet to be judged."""
         before, self.open, due = self.open, [], []
-        for own in before:
-            stop, width = own.latest.stop, own.latest.band.width
-            has_ended, age = self._has_ended(own, now), stop - own.first.start
-            is_ripe = age * width >= _LEAST_TO_NAME or age >= self._schedule.longest_wait
+        for one in before:
+            stop, width = one.latest.stop, one.latest.band.width
+            has_ended, age = self._has_ended(one, now), stop - one.first.start
+            is_ripe = age * width >= _LEAST_TO_NAME or age >= self._longest_wait
             if has_ended or last:
-                due.append(Due(own, own.detection(has_ended or own.latest.closes) if own.pending else None, True))
+                due.append(Due(one, one.detection(has_ended or one.latest.closes) if one.pending else None, True))
                 continue
-            self.open.append(own)
+            self.open.append(one)
             # One that has just closed may be about to end, but a train of short pulses has always just closed.
-            if is_ripe and stop - own.given_to >= self._schedule.interval * (1.25 if own.latest.closes else 1):
-                due.append(Due(own, own.detection(closes=False), True))
-                own.given_to, own.pending = stop, []
-            elif own.is_transmitter is None and age * width > _MOST_UNJUDGED and not own.latest.closes:
-                due.append(Due(own, own.detection(closes=False), False))
+            if is_ripe and stop - one.given_to >= self._interval * (1.25 if one.latest.closes else 1):
+                due.append(Due(one, one.detection(closes=False), True))
+                one.given_to, one.pending = stop, []
+            elif one.is_transmitter is None and age * width > _MOST_UNJUDGED and not one.latest.closes:
+                due.append(Due(one, one.detection(closes=False), False))
         return due
 
-    def _has_ended(self, own: Transmission, now: int) -> bool:
-        latest = own.latest
+    def _has_ended(self, one: Transmission, now: int) -> bool:
+        latest = one.latest
         gap = max(_LONGEST_GAP / latest.band.width, self._row_length)
         length, is_bare = latest.stop - latest.start, 10**latest.evidence.off_peak < 1 - OCCUPIED_SHARE
         if latest.closes and (is_bare or (latest.opens and length * latest.band.width < _LONGEST_GAP)):
             # A pulse is four over its length wide, however far it chirps or its edges splatter.
-            gap = max(gap, min(_LONGEST_GAP * length / 4, self._schedule.interval / 4))
-        return now - own.heard_to > gap or now - own.latest.stop > max(gap, self._schedule.interval)
+            gap = max(gap, min(_LONGEST_GAP * length / 4, self._interval / 4))
+        return now - one.heard_to > gap or now - one.latest.stop > max(gap, self._interval)
 
-    def _continues(self, own: Transmission, new: Detection) -> bool:
-        band = own.latest.band
+    def _continues(self, one: Transmission, new: Detection) -> bool:
+        band = one.latest.band
         narrow, wide = sorted((band.width, new.band.width))
-        if band.distance(new.band) > 0.5 * wide + (not new.is_resolved) * narrow or self._has_ended(own, new.start):
+        if band.distance(new.band) > 0.5 * wide + (not new.is_resolved) * narrow or self._has_ended(one, new.start):
             return False
-        return wide < _LIKE_WIDTHS * narrow or not (new.opens or own.latest.closes)
+        is_alike = wide < _LIKE_WIDTHS * narrow or not (new.opens or one.latest.closes)
+        return is_alike and 1 / _LIKE_FLOORS < new.floor / one.latest.floor < _LIKE_FLOORS

@@ -16,6 +16,7 @@ MIN_SAMPLES = 128  # anything shorter is a click
 _MOST_SLACK = 6  # of a box's width over its signal's. The long sidelobes of hard keying take up to five
 _MOST_ZOOMS = 4
 _MOST_FLOOR_ERROR_DB = 1.5  # of the detector's estimate
+_SLIGHT = 0.01  # of a signal's power: a neighbour with less does not disturb its measurement
 _NUM_PROBES = 5
 _NUM_GROUPS = 256
 
@@ -50,13 +51,13 @@ class Measurement:
 
 
 def measure(channelizer: Channelizer, detection: Detection) -> Measurement:
-    band = detection.band
+    band, room = detection.band, room_of(detection)
     for _ in range(_MOST_ZOOMS):
         first, last = _choose_excerpt(channelizer, detection, band)
-        passband = Band(band.centre, min(max(2 * band.width, 200 / (last - first)), 1)).within(detection.room)
+        passband = Band(band.centre, min(max(2 * band.width, 200 / (last - first)), 1)).within(room)
         excerpt, start, stop = channelizer.isolate(passband, first, last), detection.start, detection.stop
         if (first, last) == (start, stop) and (detection.opens or detection.closes):
-            excerpt, start, stop = _trimmed(excerpt, detection, band)
+            excerpt, start, stop = _trimmed(excerpt, detection, band, room)
         excerpt_start = start if first == detection.start else first
         figures = _spectral_figures(excerpt, passband, band, detection)
         # A line may be much narrower than the detector's bins: look again, closer and for longer.
@@ -68,6 +69,17 @@ def measure(channelizer: Channelizer, detection: Detection) -> Measurement:
     return Measurement(
         start, stop, occupied, sidebands, modulation, line, passband, power, floor, excerpt, excerpt_start
     )
+
+
+def room_of(detection: Detection) -> Band:
+    """Return the band that reaches half way to the neighbours on each side."""
+    band, (starts, stops, centres, widths, powers, _) = detection.band, detection.others.T
+    there = wrap(centres - band.centre)
+    is_beside = (starts < detection.stop) & (detection.start < stops) & (powers > _SLIGHT * detection.power)
+    is_beside &= np.abs(there) > np.maximum(widths, band.width) / 2
+    reach = np.maximum((np.abs(there) + (band.width - widths) / 2) / 2, band.width / 2)
+    low, high = (reach[is_beside & side].min(initial=0.5) for side in (there < 0, there > 0))
+    return Band.between(band.centre - low, band.centre + high)
 
 
 def is_worth_naming(measured: Measurement, detection: Detection) -> bool:
@@ -95,10 +107,10 @@ def _choose_excerpt(channelizer: Channelizer, detection: Detection, band: Band) 
     return first, first + length
 
 
-def _trimmed(excerpt: Baseband, detection: Detection, band: Band) -> tuple[Baseband, int, int]:
+def _trimmed(excerpt: Baseband, detection: Detection, band: Band, room: Band) -> tuple[Baseband, int, int]:
     """Cut the silence that the detector's coarse rows left at a burst's ends."""
     count = len(excerpt.samples)
-    wide = Band(band.centre, min(max(band.width, 24 * excerpt.rate / count), excerpt.rate)).within(detection.room)
+    wide = Band(band.centre, min(max(band.width, 24 * excerpt.rate / count), excerpt.rate)).within(room)
     power = np.abs(excerpt.cut(wide, wide.centre, 1.5 * wide.width)) ** 2
     scale = len(excerpt.spectrum) / len(power)
     power = power[: max(int(count / scale), 2)]

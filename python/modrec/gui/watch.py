@@ -10,7 +10,7 @@ import numpy as np
 from modrec.dsp.waterfall import FLOOR_DB, NUM_BINS, Waterfall
 from modrec.inference.engine import Engine
 from modrec.inference.model import Model
-from modrec.inference.tracker import TrackReport
+from modrec.inference.track_report import TrackReport
 from modrec.learner.keeping import Keeper, Signal
 from modrec.records.labels import UNKNOWN
 from modrec.records.result import Result

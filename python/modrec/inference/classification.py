@@ -17,7 +17,7 @@ from modrec.features.timing import timing_of
 from modrec.features.wideband import Features, extract_features
 from modrec.inference.decisions import Decision
 from modrec.inference.model import Loaded
-from modrec.models.systems import Traits
+from modrec.models.systems import Systems, Traits
 from modrec.networks.verifier import Role
 from modrec.records.cancelling import checkpoint
 
@@ -51,6 +51,11 @@ class Classification:
         hertz = np.array([self.occupied.width, self.symbol_rate or np.nan]) * samples_per_second
         figures = [*hertz, (self.stop - self.start) / samples_per_second]
         return Traits(self.embedding[None], np.array([figures], np.float32), self.timing[None])
+
+    def system_among(self, systems: Systems | None, samples_per_second: float) -> str | None:
+        if not systems or self.timing is None:
+            return None
+        return systems.match(self.traits(samples_per_second), self.decision.family)
 
     @property
     def band(self) -> Band:

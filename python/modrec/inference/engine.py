@@ -15,7 +15,7 @@ from modrec.inference.pipeline import Pipeline
 from modrec.inference.reporting import Reporter
 from modrec.inference.routing import Route
 from modrec.inference.runtimes import gpu_errors
-from modrec.inference.tracker import TrackReport
+from modrec.inference.track_report import TrackReport
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM, Form
 from modrec.records.result import Result

@@ -15,7 +15,7 @@ from modrec.features.inputs import stacked
 from modrec.inference.classification import Classification
 from modrec.inference.model import Model
 from modrec.inference.pipeline import Pipeline
-from modrec.inference.tracker import TrackReport
+from modrec.inference.track_report import TrackReport
 from modrec.signals.shaping import gaussian_noise
 
 _LONG = 700  # duration times bandwidth, from which parts of a signal can stand for it

@@ -14,7 +14,8 @@ from modrec.dsp.threads import one_thread
 from modrec.inference.classification import DetectionClassifier
 from modrec.inference.model import Model
 from modrec.inference.routing import Route, Router
-from modrec.inference.tracker import Tracker, TrackReport
+from modrec.inference.track_report import TrackReport
+from modrec.inference.tracker import Tracker
 from modrec.records.cancelling import checkpoint, until
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from modrec.inference.framing import FrameReports
-from modrec.inference.tracker import TrackReport
+from modrec.inference.track_report import TrackReport
 from modrec.records.result import Result
 from modrec.records.seconds import samples_in_a_second
 from modrec.records.tuning import Tuning

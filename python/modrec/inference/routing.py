@@ -10,7 +10,7 @@ import scipy
 from modrec.dsp.band import Band, wrap
 from modrec.dsp.channelizer import Channelizer
 from modrec.inference.classification import Classification
-from modrec.inference.tracker import TrackReport
+from modrec.inference.track_report import TrackReport
 from modrec.signals.delays import REACH, DelayLine
 from modrec.signals.shaping import phasor
 

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from modrec.dsp.band import Band, wrap
 from modrec.inference.classification import Classification
 from modrec.inference.decisions import Decision
 from modrec.inference.model import Loaded
+from modrec.inference.track_report import TrackReport
 from modrec.records.labels import UNKNOWN, VOICE_MODES
-
-if TYPE_CHECKING:
-    from modrec.inference.routing import Piece
 
 _HOLD_S = 3.0  # how long the first results of a possible voice signal wait, since it may have begun in a pause
 _MEMORY_S = 600.0  # how long a silent transmitter keeps its track
@@ -22,16 +19,6 @@ _LIKE_WIDTHS = 3.0  # the ratio within which two bands may be one transmitter's
 _LIKE_POWERS = 10.0  # and that of a pause's carrier to the speech around it
 _LEAST_AGREEMENT = 0.03  # the probability of one family, under which two sure classifications are of two transmitters
 _SURE_WEIGHT = 300
-
-
-@dataclass(frozen=True)
-class TrackReport:
-    track: int
-    classification: Classification
-    decision: Decision
-    model: str
-    system: str | None = None
-    piece: "Piece | None" = None  # its samples, where it is routed
 
 
 @dataclass(eq=False)
@@ -61,11 +48,9 @@ class _Track:
         keep = (_KEEP_FOR_VOICE if self.decision.label in VOICE_MODES else _KEEP) ** (weight / _FULL_WEIGHT) * 0.98
         self.votes = {own: keep * vote for own, vote in self.votes.items()}
         self.votes[label] = self.votes.get(label, 0) + weight
-        self.decisions[label] = _mixed(
-            self.decisions.get(label, new.decision), new.decision, weight / self.votes[label]
-        )
+        share = weight / self.votes[label]
+        self.decisions[label] = _mixed(self.decisions.get(label, new.decision), new.decision, share)
         if label == self.decision.label:
-            share = weight / self.votes[label]
             centre = self.band.centre + share * wrap(new.band.centre - self.band.centre)
             self.band = Band(wrap(centre), self.band.width + share * (new.band.width - self.band.width))
             self.typical = new
@@ -109,12 +94,8 @@ class Tracker:
     def update(self, classifications: list[Classification], now: int, last: bool) -> list[TrackReport]:
         """Take a block's classifications, and return the reports that are ready."""
         for new in classifications:
-            affinity, track = max(
-                ((self._affinity(track, new), track) for track in self._tracks),
-                key=lambda pair: pair[0],
-                default=(0, None),
-            )
-            if not (affinity and track):
+            affinities = {track: affinity for track in self._tracks if (affinity := self._affinity(track, new))}
+            if not (track := max(affinities, key=affinities.__getitem__, default=None)):
                 self._tracks.append(track := _Track(next(self._numbers), new.start, new, new, new.band))
             track.add(new)
         reports = []
@@ -170,9 +151,7 @@ class Tracker:
         for held in sorted(track.held, key=lambda held: (held.start, -held.stop)):
             if held.stop - max(held.start, reported_to) < 0.1 * (held.stop - held.start):
                 continue
-            systems, system = self._model.systems, None
-            if systems and held.timing is not None:
-                system = systems.match(held.traits(self._second), held.decision.family)
+            system = held.system_among(self._model.systems, self._second)
             held = replace(held, start=max(held.start, reported_to))
             if held.decision.family == "tone" != decision.family:  # a pause
                 held = replace(held, occupied=track.typical.occupied, sidebands=track.typical.sidebands)
