@@ -15,7 +15,7 @@ _NEARBY_CHUNKS = 21  # the stretch in which a stronger signal may be the cause o
 
 
 def _decibels(ratio: np.ndarray) -> np.ndarray:
-    return 10 * np.log10(ratio + np.float32(0.01))
+    return np.float32(10 / np.log(10)) * np.log(ratio + np.float32(0.01))  # several times as fast as log10
 
 
 @dataclass(frozen=True)
