@@ -6,7 +6,7 @@ With `tidy` it keeps to the spectrum-saving forms that licensed channels require
 
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from modrec.signals.shaping import (
     GRID,
@@ -136,6 +136,10 @@ def ook(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
     if rng.random() < 0.25:
         warmth = ndimage.gaussian_filter1d(chips - chips.mean(), log_uniform(rng, 1, 40))
         cycles = cycles + integral(warmth * rng.normal(0, log_uniform(rng, 0.2, 2 * most)) / sps, sps, size)
+    if sps > 8 and rng.random() < 0.2:  # it takes time to build up and to ring down, on the resonator's own frequency
+        pole = 1 - 1 / (1 + sps * log_uniform(rng, 0.005, 0.08))
+        is_off, envelope = envelope < 0.5, signal.lfilter([1 - pole], [1, -pole], envelope)
+        cycles = cycles + np.cumsum(is_off) * rng.normal(0, min(4 * (1 - pole), 0.15))
     return Waveform(envelope * phasor(cycles), 1 / sps)
 
 
@@ -154,7 +158,7 @@ def fsk2(rng: Generator, size: int, width: float, tidy: bool, *, gaussian: bool)
             bits[: int(len(bits) * rng.uniform(0.4, 0.9))] = 0
         bits = np.stack([bits, 1 - bits], 1).ravel()[: len(bits)]
     elif not tidy and draw > 0.88:  # padding that is not whitened
-        for _ in range(1 + len(bits) // 600):
+        for _ in range(rng.integers(1, 5) + len(bits) // 600):
             bits[rng.integers(len(bits)) :][: int(min(0.6 * len(bits), 400) * rng.random())] = rng.integers(2)
     if gaussian:
         levels = gaussian_pulses(bits - 0.5, float(rng.choice([0.3, 0.35, 0.5, rng.uniform(0.17, 0.6)])))
