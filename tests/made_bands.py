@@ -63,13 +63,9 @@ def detection(start, stop, centre=0.1, width=0.1, power=10.0, opens=True, closes
     return Detection(start, stop, Band(centre, width), 1.0, power, opens, closes, **{"onset": start} | more)
 
 
-def taken(levels):
-    return (tile for level in levels for _ in level.tiles if (tile := level.take()))
-
-
 def tiles_of(samples, size, rate_hz=1e6):
-    levels = Pyramid(rate_hz, len(samples), CPU).push(torch.from_numpy(samples), last=True)
-    return [tile for tile in taken(levels) if tile.size == size]
+    (level,) = (own for own in Pyramid(rate_hz, Intake.of(samples, int(rate_hz))).levels() if own.size == size)
+    return list(level.tiles())
 
 
 def made_tile(power, stop_row=104, is_finest=False):
@@ -109,8 +105,8 @@ def classifier_inputs(labels):
     """Return the classifier's inputs for a signal of each label, cut out where the truth has it."""
     examples = []
     for seed, label in enumerate(labels):
-        scene, intake = render([Emitter(label, 0.1, 0.1, 12 + seed % 15)], 12_000, 1, seed), Intake(100_000, CPU)
-        list(intake.push(scene.samples)), list(intake.finish())
+        scene = render([Emitter(label, 0.1, 0.1, 12 + seed % 15)], 12_000, 1, seed)
+        intake = Intake.of(scene.samples, 100_000)
         band = Band(scene.truths[0].freq_offset_hz, max(1.2 * scene.truths[0].bandwidth_hz, 0.01))
         found = Detection(0, len(scene.samples), band, 1e-4, 1.0, opens=False, closes=False)
         examples.append(extract_features(measure(intake.channelizer, found), found).arrays)

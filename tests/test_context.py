@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from made_bands import CPU, detection, noise
+from made_bands import detection, noise
 from modrec.detection.detection import Box, Evidence
 from modrec.dsp.envelope import Envelope
 from modrec.dsp.intake import Intake
@@ -68,9 +68,8 @@ def test_distance_is_the_shorter_way_round_the_band():
 def test_the_envelope_tells_a_copy_and_a_pumped_spur_from_a_signal_of_its_own(kind, wanted):
     strong, other = np.random.default_rng(0).integers(2, size=(2, 200)).repeat(300, 1)
     weak, time = {"copy": strong, "pumped": 1 - 0.8 * strong, "independent": other}[kind], np.arange(len(strong))
-    intake = Intake(len(strong), CPU)
     samples = noise(len(time)) + 50 * strong * phasor(0.1 * time) + 3 * weak * phasor(-0.3 * time)
-    list(intake.push(samples)), list(intake.finish())
+    intake = Intake.of(samples, len(samples))
     box = detection(0, len(time), -0.3, 0.02, opens=False, closes=False)
     features = measured_features(measure(intake.channelizer, box), box, intake.envelope)
     assert features.shape == (NUM_MEASURED,)

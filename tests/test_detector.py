@@ -1,14 +1,12 @@
-"""The two gates, the reading of detections off the network's maps, and the network's export."""
-
-from dataclasses import replace
+"""The test of what stands out, the reading of detections off the network's maps, and the network's export."""
 
 import numpy as np
 import pytest
 import torch
 
-from made_bands import Sender, StandIn, band_of, detection, made_tile, noise, tiles_of
+from made_bands import Sender, StandIn, band_of, made_tile, noise, tiles_of
 from modrec.detection.detector import detect
-from modrec.detection.gate import ChangeGate, active_chunks, is_flat, with_neighbours
+from modrec.detection.gate import active_chunks, is_flat, with_neighbours
 from modrec.detection.maps import NUM_ROWS, STRIDE, TYPICAL_BINS, Output
 from modrec.dsp.band import Band
 from modrec.models.export import export_detector
@@ -71,56 +69,6 @@ def test_a_chunk_is_passed_over_only_if_all_its_fresh_cells_are_explained():
     assert not active_chunks(tile, explained).any()
     explained[30, 50] = False
     assert np.flatnonzero(active_chunks(tile, explained)).tolist() == [6]
-
-
-def looks(tiles, lasting=(), owned=(), found=(), each=5):
-    """Return the due chunks by the numbers of the tiles that have any. The gate is shown `each` tiles at a time."""
-    gate, due, number = ChangeGate(1024), {}, 0
-    while shown := tiles[number : number + each]:
-        rows = np.stack([tile.power[tile.fresh_rows] for tile in shown])
-        levels, groups = np.stack([rows.max(1), rows.mean(1)], 1), rows.reshape(len(rows), 6, 8, -1).mean(2)
-        place, chunks = gate.first_due(levels, groups, lasting, owned)
-        gate.searched(shown[place], chunks, nothing_explained(shown[place]), found)
-        if chunks.any():
-            due[number + place] = np.flatnonzero(chunks).tolist()
-        number += place + 1
-    return due
-
-
-STEADY, QUIET = tile_with(slice(100, 110)), tile_with([])
-SIGNAL = detection(0, 1, 104.5 / 1024 - 0.5, 10 / 1024, 1000 / 1024, opens=False, closes=False)
-
-
-@pytest.mark.parametrize("each", [1, 5, 37])
-def test_a_steady_band_is_searched_ever_more_seldom_but_never_left_alone(each):
-    due = looks([STEADY] * 200, [SIGNAL], each=each)
-    assert list(due) == [0, 4, 16, 64, 128, 192] and due[4] == [6]
-
-
-@pytest.mark.parametrize(
-    ("changed", "chunk"),
-    [(tile_with(np.r_[100:110, 700]), 43), (tile_with(slice(100, 110), level=300), 6), (tile_with([]), 6)],
-    ids=["another signal", "stronger", "ended"],
-)
-def test_a_change_is_searched_at_once_and_only_where_it_is(changed, chunk):
-    assert looks([STEADY] * 21 + [changed], [SIGNAL], [SIGNAL.band])[21] == [chunk]
-
-
-def test_a_transmitter_may_move_within_its_band():
-    tiles = [tile_with(slice(100 + 5 * (number % 2), 105 + 5 * (number % 2)), level=199) for number in range(40)]
-    assert list(looks(tiles, [SIGNAL], [SIGNAL.band])) == [0, 4, 16]
-
-
-def test_each_burst_of_a_train_is_searched_but_not_those_of_a_narrower_signal():
-    tiles = [QUIET, *[QUIET, tile_with(slice(100, 110), slice(20, 30), level=300), QUIET] * 20]
-    burst = replace(SIGNAL, opens=True, closes=True)
-    assert set(looks(tiles, found=[burst])) == {0, *range(2, 60, 3)}
-    assert len(looks(tiles, found=[replace(burst, is_resolved=False)])) < 6
-
-
-def test_a_click_does_not_hide_the_weaker_bursts_that_follow_it():
-    click = tile_with(slice(None), 30, level=1e5)
-    assert 31 in looks([*[QUIET] * 20, click, *[QUIET] * 10, tile_with(slice(100, 120), slice(20, 40))])
 
 
 def read(monkeypatch, tile, *lines, explained=None):

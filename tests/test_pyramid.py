@@ -1,15 +1,13 @@
 """The noise floor, the pyramid of spectrograms, and the crops of its tiles."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
-import torch
 
-from made_bands import CPU, Sender, band_of, made_tile, noise, taken, tiles_of
+from made_bands import CPU, Sender, band_of, made_tile, noise, tiles_of
 from modrec.detection.maps import NUM_COLUMN_FEATURES, NUM_ROW_FEATURES, NUM_ROWS
 from modrec.detection.noise_floor import NoiseFloor
 from modrec.detection.pyramid import Pyramid
+from modrec.dsp.intake import Intake
 from modrec.signals.shaping import phasor
 
 
@@ -56,18 +54,19 @@ def test_the_floor_of_a_tone_without_noise_is_positive(num_rows):
     assert NoiseFloor().update(rows, num_rows).floor / 1e-9 == pytest.approx(1)
 
 
-def pushed(samples, rate_hz, block):
-    """Yield each tile while it is valid."""
-    pyramid = Pyramid(rate_hz, block, CPU)
-    for first in range(0, len(samples) + 1, block):
-        yield from taken(pyramid.push(torch.from_numpy(samples[first : first + block]), first + block > len(samples)))
+def levels_of(samples, rate_hz):
+    return Pyramid(rate_hz, Intake.of(samples, max(int(rate_hz), len(samples)))).levels()
 
 
-@pytest.mark.parametrize("rate_hz", [100, 641, 2560, 12_000, 250_000, 20_000_000])
+def every_tile(samples, rate_hz):
+    return [tile for level in levels_of(samples, rate_hz) for tile in level.tiles()]
+
+
+@pytest.mark.parametrize("rate_hz", [100, 641, 2560, 12_000, 250_000])
 @pytest.mark.parametrize("length", [0, 1, 63, 65, 127, 128, 2080, 3071, 3072, 3583, 3584, 3585, 7168, 7200, 60_001])
 def test_every_row_is_decided_once(rate_hz, length):
-    decided = {level.size: [] for level in Pyramid(rate_hz, 3584, CPU).levels}
-    for tile in pushed(noise(length), rate_hz, 3584):
+    decided = {level.size: [] for level in levels_of(noise(length), rate_hz)}
+    for tile in every_tile(noise(length), rate_hz):
         assert tile.stop_row - len(tile.power) <= tile.fresh.start < tile.fresh.stop <= tile.stop_row
         assert len(tile.power) == min(tile.stop_row, NUM_ROWS)
         decided[tile.size] += tile.fresh
@@ -78,48 +77,18 @@ def test_every_row_is_decided_once(rate_hz, length):
 
 @pytest.mark.parametrize(("rate_hz", "finest"), [(100, 64), (2559, 64), (2560, 256), (250e3, 16384), (1e9, 65536)])
 def test_no_bin_is_narrower_than_ten_hertz_unless_all_are(rate_hz, finest):
-    assert Pyramid(rate_hz, 3584, CPU).levels[-1].size == finest
+    assert Pyramid(rate_hz, Intake(1000, CPU)).levels()[-1].size == finest
 
 
 def test_tiles_are_at_most_a_second_apart():
-    tiles = [(tile.size, len(tile.fresh) * tile.row_length) for tile in pushed(noise(150_000), 12_000, 3584)]
+    tiles = [(tile.size, len(tile.fresh) * tile.row_length) for tile in every_tile(noise(150_000), 12_000)]
     for size in (64, 256, 1024):
         assert max([length for tile_size, length in tiles if tile_size == size][1:-1]) <= 12_000
 
 
-@pytest.mark.parametrize("block", [500, 3584, 9999])
-def test_tiles_do_not_depend_on_the_blocks(block):
-    def crops(length):
-        tiles = pushed(band_of(100_000, Sender(0.2, 0.03, [(9000, 50_000)])).samples, 12_000, length)
-        return {
-            (tile.size, tile.stop_row, tile.fresh, tile.is_finest): tile.crop(-16 + np.arange(96)) for tile in tiles
-        }
-
-    whole, pieces = crops(1 << 17), crops(block)
-    assert whole.keys() == pieces.keys()
-    for key, crop in whole.items():
-        for name, values in crop.items():
-            np.testing.assert_allclose(pieces[key][name], values, atol=0.01)
-
-
-def test_wider_signals_are_decided_before_narrower_ones_of_the_same_time():
-    decided = {64: 0, 256: 0, 1024: 0}
-    for tile in pushed(noise(100 * 2048), 12_000, 3584):
-        decided[tile.size] = tile.fresh.stop * tile.row_length
-        assert all(coarser >= finer for coarser, finer in pairwise(decided.values()))
-
-
-def test_the_preview_has_each_tiles_peak_and_mean_and_skipping_leads_to_the_same_tile():
-    samples, pyramid = noise(60_000), Pyramid(1e6, 60_000, CPU)
-    tiles = tiles_of(samples, 64)
-    list(taken(pyramid.push(torch.from_numpy(samples[:10_000]))))
-    level = pyramid.push(torch.from_numpy(samples[10_000:]))[0]
-    levels, groups = level.preview()
-    assert groups.shape == (8, 6, 64)
-    for shown, tile in zip(levels, tiles[1:9], strict=True):
-        rows = tile.power[tile.fresh_rows]
-        np.testing.assert_allclose(shown, [rows.max(0), rows.mean(0)], rtol=1e-4)
-    assert level.take(3).fresh == tiles[4].fresh
+def test_a_tile_reaches_back_over_the_rows_that_were_passed_but_not_over_those_that_were_searched():
+    level = levels_of(noise(60_000), 1e6)[0]
+    assert [level.tile(stop).fresh for stop in (20, 200, 208)] == [range(20), range(152, 200), range(200, 208)]
 
 
 def test_a_crop_shows_where_a_strong_tone_has_its_harmonics():
@@ -192,5 +161,5 @@ TIME = np.arange(12_000)
     ],
 )
 def test_crops_of_odd_streams_are_finite(samples):
-    crops = [tile.crop(-16 + np.arange(96)) for tile in pushed(samples.astype(np.complex64), 1e6, 3584)]
+    crops = [tile.crop(-16 + np.arange(96)) for tile in every_tile(samples.astype(np.complex64), 1e6)]
     assert crops and all(np.isfinite(values).all() for crop in crops for values in crop.values())

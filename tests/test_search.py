@@ -1,14 +1,16 @@
 """The search, with the training targets as a perfect network."""
 
+from collections import Counter
 from itertools import pairwise
 
 import numpy as np
 import pytest
 
-from made_bands import CPU, Sender, band_of, perfect_network
+from made_bands import CPU, Sender, band_of, noise, perfect_network
 from modrec.detection.search import Search
 from modrec.dsp.band import Band
 from modrec.dsp.intake import Intake
+from modrec.dsp.stft import Stft
 from modrec.features.context import placed_features
 from modrec.features.measurement import room_of
 
@@ -24,7 +26,7 @@ def searched(monkeypatch):
     def run(scene, rate_hz=250_000, accepts=is_no_floor, num_chunks=1):
         intake, reported = Intake(rate_hz, CPU), []
         run.network = perfect_network(monkeypatch, scene)
-        run.search = Search(run.network, rate_hz, intake, CPU)
+        run.search = Search(run.network, rate_hz, intake)
 
         def judge(asked):
             assert all(intake.channelizer.start <= found.start < found.stop for found, _ in asked)
@@ -32,10 +34,10 @@ def searched(monkeypatch):
             return [accepts(found) for found, _ in asked]
 
         for chunk in np.array_split(scene.samples, num_chunks):
-            for block in intake.push(chunk):
-                run.search.push(block, judge)
-        for block, last in intake.finish():
-            run.search.push(block, judge, last)
+            for _ in intake.push(chunk):
+                run.search.advance(judge)
+        for _ in intake.finish():
+            run.search.advance(judge)
         return reported
 
     return run
@@ -119,14 +121,7 @@ def test_a_steady_band_spares_the_network_most_tiles(searched):
     assert len([size for size, _, _ in searched.network.crops if size == 64]) < 25
 
 
-@pytest.mark.parametrize(
-    "row",
-    [
-        20,
-        46,
-        2,
-    ],
-)
+@pytest.mark.parametrize("row", [2, 20, 46])
 def test_a_short_burst_after_a_long_quiet_is_found_wherever_it_lies_in_a_tile(searched, row):
     start = 20 * 6144 + row * 128
     (found,) = searched(band_of(150_000, Sender(0.1, 0.3, [(start, start + 512)])))
@@ -150,3 +145,36 @@ def test_what_has_ended_is_forgotten(searched):
     bursts = [(start, start + 1000) for start in range(1000, 200_000, 4000)]
     assert len(searched(band_of(202_000, Sender(0.1, 0.3, bursts)), 2560)) == len(bursts)
     assert max(map(len, searched.search._ended.values())) <= 64 * 512 / 4000 + 1
+
+
+def test_only_the_surveys_are_made_throughout_a_steady_band(searched, monkeypatch):
+    made, transform = Counter(), Stft._transform
+
+    def counted(stft, halves, power):
+        made[stft.size] += len(power) * stft.row_length
+        transform(stft, halves, power)
+
+    monkeypatch.setattr(Stft, "_transform", counted)
+    searched(band_of(2_000_000, Sender(0.1, 0.2)), 2_400_000)
+    assert max(made[256], made[4096]) < 2_300_000 and made[64] < 100_000 and made[1024] < 600_000
+
+
+@pytest.mark.parametrize(("width", "snr_db"), [(0.3, 4), (0.05, 4), (0.012, 4), (0.3, 30), (0.012, 30)])
+def test_a_signal_that_begins_late_beside_another_is_reported_from_its_start_to_its_end(searched, width, snr_db):
+    scene = band_of(900_000, Sender(-0.3, 0.05), Sender(0.2, width, [(600_000, 800_000)], snr_db))
+    found = [one for one in searched(scene, 1_000_000) if one.band.holds(0.2)]
+    assert (found[0].start, found[-1].stop) == pytest.approx((600_000, 800_000), abs=80 / width)
+    assert len({one.transmission for one in found}) == 1
+
+
+def test_a_click_does_not_hide_the_weaker_burst_that_follows_it(searched):
+    scene = band_of(200_000, Sender(0.1, 0.3, [(103_000, 106_000)], 10))
+    scene.samples[100_000:100_008] += 1000 * noise(8)
+    (found,) = searched(scene)
+    assert (found.start, found.stop) == pytest.approx((103_000, 106_000), abs=256)
+
+
+def test_the_bursts_of_a_narrow_signal_do_not_wake_the_coarser_spectrograms_each_time(searched):
+    bursts = [(start, start + 12_000) for start in range(100_000, 1_000_000, 30_000)]
+    assert len(searched(band_of(1_000_000, Sender(0.1, 0.012, bursts)), 1_000_000)) == len(bursts)
+    assert len([size for size, _, _ in searched.network.crops if size < 1024]) < len(bursts) / 2

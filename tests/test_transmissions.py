@@ -38,11 +38,11 @@ def test_a_burst_across_tiles_is_given_once_as_soon_as_it_has_ended():
     assert (now, whole.start, whole.stop, whole.opens, whole.closes) == (3 * TILE, 5000, 14_000, True, True)
 
 
-def test_a_lasting_signal_is_judged_early_and_then_given_every_interval_without_gaps():
-    (now, first), *rest = given(in_tiles(1000, 200_000), 300_000)
-    assert (first.is_final, now) == (False, 7 * TILE)  # at a time-bandwidth product of 4,000
+def test_a_lasting_signal_is_judged_early_and_soon_given_and_then_every_interval_without_gaps():
+    (now, first), *rest = given(in_tiles(1000, 200_000, width=0.4), 300_000)
+    assert (first.is_final, now) == (False, 2 * TILE)  # at a time-bandwidth product of 4,000
     parts = [due.detection for _, due in rest if due.is_final]
-    assert [(part.start, part.stop) for part in parts] == list(pairwise([1000, 61_440, 122_880, 184_320, 200_000]))
+    assert [(part.start, part.stop) for part in parts] == list(pairwise([1000, 30_720, 92_160, 153_600, 200_000]))
     assert [(part.opens, part.closes) for part in parts] == [(True, False), *[(False, False)] * 2, (False, True)]
     assert {(part.transmission, part.onset) for part in parts} == {(0, 1000)}
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.random import Generator
 
 from modrec.datasets.detector_targets import RESOLVED_BINS, Target, share_on, targets_of
@@ -13,6 +12,7 @@ from modrec.datasets.shards import TARGETS
 from modrec.detection.gate import active_chunks
 from modrec.detection.pyramid import Pyramid
 from modrec.detection.tiles import CHUNK, Tile
+from modrec.dsp.intake import Intake
 from modrec.signals.air import SHARES, AirScene, random_scene
 from modrec.signals.sound import Audio
 
@@ -25,9 +25,9 @@ def crops_of(rng: Generator, scene: AirScene) -> Iterator[dict[str, np.ndarray]]
     """Yield a few crops from each spectrogram: around signals, and wherever else the gate would open."""
     size = len(scene.samples)
     # The rate decides how many spectrograms there are, and how far apart the tiles of the finest lie.
-    pyramid = Pyramid(size / rng.choice([0.05, 1, 6]), size, torch.device("cpu"))
-    for level in pyramid.push(torch.from_numpy(scene.samples), last=True):
-        tiles = [tile for _ in level.tiles if (tile := level.take())]
+    rate_hz = size / rng.choice([0.05, 1, 6])
+    for level in Pyramid(rate_hz, Intake.of(scene.samples, size)).levels():
+        tiles = list(level.tiles())
         for tile, middle in _places(rng, scene, tiles) if tiles else ():
             if rng.random() < 0.15:  # as in the finest spectrograms
                 tile = replace(tile, finer=tile.finer[: rng.integers(2)])

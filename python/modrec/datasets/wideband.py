@@ -50,16 +50,14 @@ def _search(scene: AirScene, detector: bytes, is_transmitter: Callable[[Detectio
     """Search a scene as the engine does, with the truth in the place of the verifier."""
     second, cpu = max(int(scene.rate_hz), len(scene.samples) // 8), torch.device("cpu")
     intake = Intake(second, cpu)
-    search, order = Search(open_detector(detector), second, intake, cpu), np.random.default_rng(0)
+    search, order = Search(open_detector(detector), second, intake), np.random.default_rng(0)
 
     def judge(asked: Sequence[tuple[Detection, bool]]) -> list[bool]:
         answers = {at: is_transmitter(asked[at][0], intake) for at in order.permutation(len(asked))}
         return [answers[at] for at in range(len(asked))]
 
-    for block in intake.push(scene.samples):
-        search.push(block, judge)
-    for block, last in intake.finish():
-        search.push(block, judge, last)
+    for _ in chain(intake.push(scene.samples), intake.finish()):
+        search.advance(judge)
 
 
 def searched_examples(
@@ -94,9 +92,7 @@ def searched_examples(
 def drawn_examples(library: Path | None, shares: Mapping[str, float], rng: Generator) -> list[Example]:
     """Return the classifier's examples of one short band, at a fraction of the cost of searching it."""
     scene, examples, counts = _scene(rng, library, shares, _MOST_DRAWN_SAMPLES), [], Counter[str]()
-    intake = Intake(len(scene.samples) // 8, torch.device("cpu"))
-    for _ in chain(intake.push(scene.samples), intake.finish()):  # fills the channelizer
-        pass
+    intake = Intake.of(scene.samples, len(scene.samples) // 8)
     for detection in drawn_boxes(rng, scene):
         owner = owner_of(detection, scene)
         name = owner.label if isinstance(owner, Arrival) else owner

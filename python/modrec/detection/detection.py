@@ -9,6 +9,7 @@ import numpy as np
 from modrec.dsp.band import Band
 
 WHOLE_BAND = Band(0, 1)
+NEVER = 1 << 62  # the stop of a signal that is still on
 
 
 class Evidence(NamedTuple):
@@ -36,6 +37,10 @@ class Box(NamedTuple):
     width: float
     power: float
     size: int
+
+    @property
+    def is_open(self) -> bool:
+        return self.stop == NEVER
 
 
 @dataclass(frozen=True)

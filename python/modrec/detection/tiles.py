@@ -20,7 +20,7 @@ def _decibels(ratio: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Tile:
-    """It is valid until more samples are pushed.
+    """It is valid until more samples are taken.
 
     Attributes:
         power: Up to `NUM_ROWS` rows, the last of which is row `stop_row` - 1 of the stream.

@@ -1,6 +1,6 @@
 """The recent past, in overlap-save blocks, from which any band of any moment can be cut cheaply."""
 
-from copy import copy
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -12,7 +12,7 @@ from modrec.dsp.band import Band, wrap
 from modrec.records.cancelling import checkpoint
 
 TAPER_BINS = 40  # smooth enough that a cut's impulse response fits in the overlap
-_GROUP = 8  # blocks that are transformed together
+_GROUP = 4  # blocks that are transformed together, in the cache
 
 
 @dataclass(frozen=True)
@@ -56,19 +56,17 @@ def _passband(size: int, device: torch.device) -> torch.Tensor:
 
 
 class Channelizer:
-    """A ring of blocks. Each covers `step` samples, with `margin` more on each side.
+    """A ring of blocks that holds `capacity` samples. Each covers `step` samples, with `margin` more on each side.
 
     A block becomes its spectrum, in place, when it is first cut from. Most of a fast stream never is.
-    It holds `capacity` samples. A snapshot of it stays valid while `spare` more are appended.
     """
 
-    def __init__(self, fft_size: int, capacity: int, spare: int, device: torch.device) -> None:
+    def __init__(self, fft_size: int, capacity: int, device: torch.device) -> None:
         self.fft_size = fft_size
         self.margin = fft_size // 16
         self.step = fft_size - 2 * self.margin
-        self._capacity = capacity // self.step
-        self._is_spectrum = np.zeros(-(-(self._capacity + spare // self.step) // _GROUP), bool)
-        shape = len(self._is_spectrum) * _GROUP, fft_size
+        self._is_spectrum = np.zeros(capacity // self.step, bool)
+        shape = len(self._is_spectrum), fft_size
         if device.type == "cpu":  # numpy asks for huge pages, which makes the first pass over the ring much faster
             self._ring = torch.from_numpy(np.empty(shape, np.complex64))
         else:
@@ -78,21 +76,31 @@ class Channelizer:
     @property
     def start(self) -> int:
         """The oldest sample still held."""
-        return max(self._num_blocks - self._capacity, 0) * self.step
+        return max(self._num_blocks - len(self._ring), 0) * self.step
 
     def reserve(self) -> None:
         self._ring.zero_()
 
-    def snapshot(self) -> "Channelizer":
-        return copy(self)
-
     def append(self, padded: torch.Tensor) -> None:
-        """Take whole groups of blocks, or what is left at the end, with `margin` samples before and after."""
-        for blocks in padded.unfold(0, self.fft_size, self.step).split(_GROUP):  # the ring may end after any group
-            slot = self._num_blocks % len(self._ring)
-            self._ring[slot : slot + len(blocks)] = blocks
-            self._is_spectrum[slot // _GROUP] = False
-            self._num_blocks += len(blocks)
+        """Take whole blocks, with `margin` samples before and after."""
+        blocks = padded.unfold(0, self.fft_size, self.step)
+        for done, slots in self._runs(self._num_blocks, self._num_blocks + len(blocks)):
+            self._ring[slots] = blocks[done : done + slots.stop - slots.start]
+            self._is_spectrum[slots] = False
+        self._num_blocks += len(blocks)
+
+    def read(self, start: int, stop: int) -> torch.Tensor:
+        """Return the samples from `start` to `stop`, with zeros for those that it does not hold."""
+        first, last = start // self.step, -(-stop // self.step)
+        samples = self._ring.new_empty(last - first, self.step)
+        oldest, newest = max(first, self.start // self.step), min(last, self._num_blocks)
+        if (oldest, newest) != (first, last):
+            samples.zero_()
+        for done, slots in self._runs(oldest, newest):
+            blocks, at = self._ring[slots], oldest - first + done
+            blocks = torch.fft.ifft(blocks) if self._is_spectrum[slots.start] else blocks
+            samples[at : at + len(blocks)] = blocks[:, self.margin : -self.margin]
+        return samples.view(-1)[start - first * self.step : stop - first * self.step]
 
     def isolate(self, band: Band, start: int, stop: int) -> Baseband:
         """Return the samples from `start` to `stop`, decimated by a power of two, with at least `band` intact."""
@@ -116,11 +124,21 @@ class Channelizer:
         return Baseband(samples.cpu().numpy(), shift / self.fft_size, rate)
 
     def _transform(self, first: int, last: int) -> None:
-        groups = np.arange(first // _GROUP, -(-last // _GROUP)) % len(self._is_spectrum)
-        for group in groups[~self._is_spectrum[groups]].tolist():
-            blocks = self._ring[group * _GROUP : (group + 1) * _GROUP]
-            blocks.copy_(torch.fft.fft(blocks))
-            self._is_spectrum[group] = True
+        for _, slots in self._runs(first, last):
+            if not self._is_spectrum[slots.start]:
+                for blocks in self._ring[slots].split(_GROUP):
+                    blocks.copy_(torch.fft.fft(blocks))
+                self._is_spectrum[slots] = True
+
+    def _runs(self, first: int, last: int) -> Iterator[tuple[int, slice]]:
+        """Yield the slots of some blocks, in runs that are all spectra or all not, with how many came before."""
+        done = 0
+        while done < last - first:
+            slot = (first + done) % len(self._ring)
+            alike = self._is_spectrum[slot : slot + last - first - done] == self._is_spectrum[slot]
+            count = int(alike.argmin()) or len(alike)
+            yield done, slice(slot, slot + count)
+            done += count
 
     def _bins(self, rows: torch.Tensor, first: int, count: int) -> list[torch.Tensor]:
         """Return `count` bins of some blocks: in two pieces where they wrap round."""

@@ -1,5 +1,6 @@
-"""A streaming short-time Fourier transform."""
+"""A short-time Fourier transform of a stream's recent past, whose rows are made when they are first asked for."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -7,62 +8,54 @@ import torch
 
 FRAMES_EACH = 2  # that are averaged into a row
 _KAISER_BETA = 8.0  # sidelobes 58 dB down, and a main lobe 2.7 bins wide
+_MOST_AT_ONCE = 1 << 16  # samples, whose transforms stay in the cache
 
 
 @cache
-def _window(size: int, device: torch.device) -> torch.Tensor:
+def _window(size: int, device: torch.device) -> tuple[torch.Tensor, ...]:
     """Return the halves of a window twice as long as the transform, for I and Q. It moves 0 Hz to the middle."""
     window = np.kaiser(2 * size, _KAISER_BETA)
     window *= (-1) ** np.arange(2 * size) / np.sqrt(FRAMES_EACH * np.dot(window, window))
-    return torch.from_numpy(window.repeat(2).reshape(2, -1)).float().to(device)
+    return torch.from_numpy(window.repeat(2).reshape(2, -1)).float().to(device).unbind()
 
 
 class Stft:
     """Row r is the power density of the samples from r to r + 1 times `row_length`, with 0 Hz in the middle.
 
-    Attributes:
-        num_rows: How many have been made. The latest `capacity` are kept.
+    `read` gives the samples from a start to a stop. Up to `capacity` rows in a run are kept.
     """
 
-    def __init__(self, size: int, capacity: int) -> None:
-        self.size, self.row_length, self.num_rows = size, FRAMES_EACH * size, 0
-        self._capacity, self._first = capacity, 0
-        self._power, self._peaks = np.empty((2 * capacity, size), np.float32), np.empty(2 * capacity, np.float32)
-
-    @property
-    def needs_from(self) -> int:
-        """The first sample under the next row's window."""
-        return self.num_rows * self.row_length - self.size // 2
+    def __init__(self, size: int, read: Callable[[int, int], torch.Tensor], capacity: int) -> None:
+        self.size, self.row_length, self._read = size, FRAMES_EACH * size, read
+        self._power, self._rows = np.empty((capacity, size), np.float32), np.full(capacity, -1)
 
     def rows_before(self, sample: int) -> int:
         """Return how many rows can be made of the samples before this one."""
         return max((sample - self.size // 2) // self.row_length, 0)
 
-    def extend(self, samples: torch.Tensor, start: int, num_rows: int) -> None:
-        """Make the rows up to `num_rows` from samples that begin at `start`, no later than `needs_from`."""
-        if (count := num_rows - self.num_rows) <= 0:
-            return
-        window = _window(self.size, samples.device)
-        flat = torch.view_as_real(samples[self.needs_from - start :][: count * self.row_length + self.size]).flatten()
-        halves = flat.view(-1, 2 * self.size)
-        folded = torch.addcmul(halves[:-1] * window[0], halves[1:], window[1])
-        spectra = torch.fft.fft(torch.view_as_complex(folded.view(-1, self.size, 2)))
-        squares = torch.view_as_real(spectra).square_().view(count, FRAMES_EACH, -1).sum(1)
-        peaks = flat[self.size : -self.size].view(count, -1).abs().amax(1)
-
-        if num_rows - self._first > len(self._power):
-            first = min(num_rows - self._capacity, self.num_rows)
-            for kept in (self._power, self._peaks):
-                kept[: self.num_rows - first] = kept[first - self._first : self.num_rows - self._first]
-            self._first = first
-        new = slice(self.num_rows - self._first, num_rows - self._first)
-        self._power[new], self._peaks[new] = (squares[:, ::2] + squares[:, 1::2]).cpu().numpy(), peaks.cpu().numpy()
-        self.num_rows = num_rows
-
     def power(self, first: int, last: int) -> np.ndarray:
-        """Return some rows, which stay valid until the next `extend`."""
-        return self._power[first - self._first : last - self._first]
+        """Return some rows, which stay valid until others are asked for."""
+        slot, count = first % len(self._rows), last - first
+        if (room := len(self._rows) - slot) < count:
+            return np.concatenate([self.power(first, first + room).copy(), self.power(first + room, last)])
+        power, rows, wanted = self._power[slot : slot + count], self._rows[slot : slot + count], np.arange(first, last)
+        if len(missing := (rows != wanted).nonzero()[0]):
+            stop, each = int(missing[-1]) + 1, max(_MOST_AT_ONCE // self.row_length, 1)
+            samples = self._read(
+                (first + (start := int(missing[0]))) * self.row_length - self.size // 2,
+                (first + stop) * self.row_length + self.size // 2,
+            )
+            halves = torch.view_as_real(samples).view(-1, 2 * self.size)
+            for at in range(0, stop - start, each):
+                own = halves[FRAMES_EACH * at : FRAMES_EACH * (at + each) + 1]
+                self._transform(own, power[start:stop][at : at + each])
+            rows[:] = wanted
+        return power
 
-    def peaks(self, first: int, last: int) -> np.ndarray:
-        """Return the largest I or Q in each of some rows."""
-        return self._peaks[first - self._first : last - self._first]
+    def _transform(self, halves: torch.Tensor, power: np.ndarray) -> None:
+        rising, falling = _window(self.size, halves.device)
+        folded = (halves[:-1] * rising).addcmul_(halves[1:], falling)
+        spectra = torch.view_as_real(torch.fft.fft(torch.view_as_complex(folded.view(-1, self.size, 2))))
+        first, second = spectra[::2], spectra[1::2]
+        squares = (first * first).addcmul_(second, second).cpu().numpy()
+        np.add(squares[..., 0], squares[..., 1], out=power)

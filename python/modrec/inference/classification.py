@@ -29,7 +29,10 @@ _SURE_ARTEFACT = 0.96  # the probability from which a detection is not worth its
 
 @dataclass(frozen=True)
 class Classification:
-    """One classified detection, without its samples. Units are input samples and cycles a sample."""
+    """One classified detection, without its samples. Units are input samples and cycles a sample.
+
+    One that was only recognised repeats an earlier one's decision, and has a `time_bandwidth` of 0.
+    """
 
     start: int
     stop: int
@@ -43,6 +46,8 @@ class Classification:
     embedding: np.ndarray
     decision: Decision
     symbol_rate: float | None = None
+    size: int = 0  # the bins of the spectrogram that found it
+    is_whole: bool = False  # a burst, from its start to its end
     timing: np.ndarray | None = None  # where there are systems to match, or details are kept
     features: dict[str, np.ndarray] | None = None  # where details are kept
 
@@ -66,10 +71,10 @@ class Classification:
 
 
 class DetectionClassifier:
-    """`judge` is the search's. What it finds to report gathers in `classifications`."""
+    """`judge` is the search's. What it finds to report gathers in `classifications`, and the rest in `first_looks`."""
 
     def __init__(self, model: Loaded, intake: Intake, samples_per_second: float, keeps_details: bool) -> None:
-        self.model, self.classifications = model, list[Classification]()
+        self.model, self.classifications, self.first_looks = model, list[Classification](), list[Classification]()
         self._intake, self._second, self._keeps_details = intake, samples_per_second, keeps_details
         self._artefacts: dict[int, float] = {}
 
@@ -95,10 +100,9 @@ class DetectionClassifier:
         for at, (number, measured, features, _) in enumerate(seen):
             detection, is_final = asked[number]
             answers[number] = self._running(detection, artefacts[at]) < 0.5
-            if answers[number] and is_final:
-                self.classifications.append(
-                    self._classification(detection, measured, features, embeddings[at], decisions[at])
-                )
+            if answers[number]:
+                own = self._classification(detection, measured, features, embeddings[at], decisions[at], is_final)
+                (self.classifications if is_final else self.first_looks).append(own)
         return answers
 
     def _roles(self, *features: np.ndarray) -> np.ndarray:
@@ -114,13 +118,21 @@ class DetectionClassifier:
         return float(artefact)
 
     def _classification(
-        self, detection: Detection, measured: Measurement, features: Features, embedding: np.ndarray, decision: Decision
+        self,
+        detection: Detection,
+        measured: Measurement,
+        features: Features,
+        embedding: np.ndarray,
+        decision: Decision,
+        is_final: bool,
     ) -> Classification:
         return Classification(
             *(measured.start, measured.stop, detection.transmission, not detection.closes),
             *(measured.occupied, measured.sidebands, measured.power, measured.floor),
             *(features.time_bandwidth, embedding, decision),
-            symbol_rate=symbol_rate(measured, decision.label, decision.family),
+            symbol_rate=symbol_rate(measured, decision.label, decision.family) if is_final else None,
+            size=detection.size,
+            is_whole=detection.opens and detection.closes,
             timing=timing_of(measured, self._second) if self._keeps_details or self.model.systems else None,
             features=features.arrays if self._keeps_details else None,
         )

@@ -44,6 +44,12 @@ class _Track:
         return sum(self.votes.values())
 
     def add(self, new: Classification) -> None:
+        self.last = max(new, self.last, key=lambda own: own.stop)
+        self.held.append(new)
+        if new.time_bandwidth or not self.votes:
+            self._vote(new)
+
+    def _vote(self, new: Classification) -> None:
         label, weight = new.decision.label, _weight(new)
         keep = (_KEEP_FOR_VOICE if self.decision.label in VOICE_MODES else _KEEP) ** (weight / _FULL_WEIGHT) * 0.98
         self.votes = {own: keep * vote for own, vote in self.votes.items()}
@@ -54,8 +60,6 @@ class _Track:
             centre = self.band.centre + share * wrap(new.band.centre - self.band.centre)
             self.band = Band(wrap(centre), self.band.width + share * (new.band.width - self.band.width))
             self.typical = new
-        self.last = max(new, self.last, key=lambda own: own.stop)
-        self.held.append(new)
 
 
 def _weight(seen: Classification) -> float:
