@@ -16,6 +16,7 @@ from modrec.dsp.stft import FRAMES_EACH, Stft
 # The floor is a minimum, some 5 dB under the mean of noise. A cell, and a bin's mean, are just clear of noise at these.
 _THRESHOLDS = 10 ** (np.array([[15.0], [7.0]], np.float32) / 10)
 _ALL_TRUE = np.ones(CHUNK // STRIDE, bool).view(f"u{CHUNK // STRIDE}")[0]  # a chunk's flags, compared as one word
+_SPREAD = 0.25  # of the mean density, that half of the bins must have
 _CELL = 4  # bins. Over a step, noise passes twice its mean in one such cell of 100,000
 _RISE, _FALL = 2.1, 0.4  # the ratios of power that count as a change
 _SKIRT = 1.3  # of its box's width, within which a transmitter may do anything
@@ -39,6 +40,11 @@ def active_chunks(tile: Tile, explained: np.ndarray | None = None) -> np.ndarray
 def is_flat(spectra: Spectra) -> bool:
     """Tell whether nearly all the power is that of the floor."""
     return bool(spectra.mean.sum() < _THRESHOLDS[1, 0] * spectra.floor.sum())
+
+
+def is_spread(spectra: Spectra) -> bool:
+    """Tell whether the power lies all over the band, as that of noise does, or of a signal that fills it."""
+    return bool(np.median(spectra.mean) > _SPREAD * spectra.mean.mean())
 
 
 def with_neighbours(chunks: np.ndarray) -> np.ndarray:
@@ -173,9 +179,6 @@ class ChangeGate:
                 self._kept_to[self._bins(signal.band.centre, 2 * signal.band.width)] = stop + self._memory
             elif signal.power:
                 boxes.append(Box(signal.start, signal.stop, signal.band.centre, signal.band.width, 0, level.size))
-                if not signal.closes:
-                    own = signal.band.bins(level.size) // CHUNK
-                    self._intervals[own], is_stale[own] = _BACK_OFF, True
         each = level.hop * self._intervals[is_stale]
         self._stale_at[is_stale] = (stop + each // 2) // each * each + each
         for box in boxes:
@@ -193,6 +196,11 @@ class ChangeGate:
             )
             np.maximum(self._background, new, out=self._background, where=chunks.repeat(len(new) // len(chunks)))
         self.release()
+
+    def look_again(self, band: Band) -> None:
+        """One tile may mislead, so a new signal is soon searched again."""
+        own = band.bins(self._level.size) // CHUNK
+        self._intervals[own], self._stale_at[own] = 1, self._level.searched_to + self._level.hop
 
     def watch(self, signal: Detection, before: Watch | None) -> Watch:
         """Return the limits for a signal that is on. Where its end would not show, it is always outside them."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from modrec.detection.detection import NEVER, WHOLE_BAND, Box, Detection
 from modrec.detection.detector import Network, detect
-from modrec.detection.gate import ChangeGate, active_chunks, is_flat, with_neighbours
+from modrec.detection.gate import ChangeGate, active_chunks, is_spread, with_neighbours
 from modrec.detection.maps import NUM_ROWS, STRIDE
 from modrec.detection.pyramid import CONTEXT, SIZES, STEP, Level, Pyramid
 from modrec.detection.tiles import CHUNK, Tile
@@ -136,12 +136,14 @@ class Search:
         gate.searched(tile, due, boxes, found)
         # No spectrogram tells noise from OFDM that fills the band, so the classifier is shown a flat band too.
         is_filled = any(one.heard_to > start and one.latest.band.width > 0.5 for one in transmissions.open)
-        if size == SIZES[0] and not is_filled and is_flat(tile.spectra):
+        if size == SIZES[0] and not is_filled and is_spread(tile.spectra):
             density = float(tile.spectra.mean.mean())
             floor = Detection(start, stop, WHOLE_BAND, density / (1 + ASSUMED_SNR), density, False, False)
             extended[self._floor.add(floor)] = floor
         for one, detection in extended.items():
             if one and one.heard_to == stop:
+                if not (one.watch or one.latest.fills):
+                    gate.look_again(detection.band)
                 one.watch = gate.watch(detection, one.watch)
 
     def _judge(self, level: Transmissions, size: int, now: int, judge: Judge, last: bool) -> None:

@@ -13,6 +13,7 @@ EXCERPT = 14000  # the most that is measured of one detection, in units of one o
 _CONTEXT = 3300  # a continued signal is measured over at least this much, in the same units
 MIN_SNR_DB, MIN_ENERGY_DB = 0.0, 21.0  # energy is over the noise density; with less, no mode can be told
 MIN_SAMPLES = 128  # anything shorter is a click
+_MOST_SLACK = 6  # of a box's width over its signal's. The long sidelobes of hard keying take up to five
 _MOST_ZOOMS = 4
 _MOST_FLOOR_ERROR_DB = 1.5  # of the detector's estimate
 _SLIGHT = 0.01  # of a signal's power: a neighbour with less does not disturb its measurement
@@ -82,9 +83,12 @@ def room_of(detection: Detection) -> Band:
 
 
 def is_worth_naming(measured: Measurement, detection: Detection) -> bool:
+    """A box that is far too wide for what is in it is left to a finer spectrogram, which will draw a better one."""
     length = measured.stop - detection.onset
     energy_db = measured.snr_db(Band(0, 1 / length))
-    return measured.snr_db(measured.occupied) >= MIN_SNR_DB and energy_db >= MIN_ENERGY_DB and length >= MIN_SAMPLES
+    is_plain = measured.snr_db(measured.occupied) >= MIN_SNR_DB and energy_db >= MIN_ENERGY_DB and length >= MIN_SAMPLES
+    shown = max(measured.sidebands.width, measured.modulation.width)
+    return is_plain and (not detection.is_resolved or _MOST_SLACK * shown > detection.band.width)
 
 
 def _choose_excerpt(channelizer: Channelizer, detection: Detection, band: Band) -> tuple[int, int]:

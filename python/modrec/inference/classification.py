@@ -1,7 +1,7 @@
 """Measures and classifies detections, and tells which are transmitters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -24,6 +24,7 @@ from modrec.records.cancelling import checkpoint
 _BATCH = 64
 _KEEP = 0.55  # of a running probability, each time
 _MOST_REMEMBERED = 4096  # transmissions
+_LIKELY_ARTEFACT = 0.7  # the probability from which a detection is not even added to a known track
 _SURE_ARTEFACT = 0.96  # the probability from which a detection is not worth its measurement
 
 
@@ -46,6 +47,7 @@ class Classification:
     embedding: np.ndarray
     decision: Decision
     symbol_rate: float | None = None
+    credence: float = 1.0  # the verifier's probability that it is a transmitter, unless it is a tone
     size: int = 0  # the bins of the spectrogram that found it
     is_whole: bool = False  # a burst, from its start to its end
     timing: np.ndarray | None = None  # where there are systems to match, or details are kept
@@ -96,12 +98,14 @@ class DetectionClassifier:
         numbers, _, inputs, contexts = zip(*seen, strict=True)
         embeddings, decider = self.model.runtime(stacked([features.arrays for features in inputs])), self.model.decider
         artefacts, tones, others = self._roles(placed[list(numbers)], np.stack(contexts), decider.kinds(embeddings)).T
-        decisions = decider.decide_each(embeddings, tones / (tones + others + 1e-30))
+        decisions = decider.decide_each(embeddings, tone_shares := tones / (tones + others + 1e-30))
         for at, (number, measured, features, _) in enumerate(seen):
             detection, is_final = asked[number]
-            answers[number] = self._running(detection, artefacts[at]) < 0.5
-            if answers[number]:
+            artefact, is_tone = self._running(detection, artefacts[at]), decisions[at].family == "tone"
+            answers[number] = artefact < 0.5
+            if artefact < (0.5 if is_tone else _LIKELY_ARTEFACT):
                 own = self._classification(detection, measured, features, embeddings[at], decisions[at], is_final)
+                own = replace(own, credence=1 if is_tone else (1 - artefact) * float(1 - tone_shares[at]))
                 (self.classifications if is_final else self.first_looks).append(own)
         return answers
 

@@ -59,7 +59,7 @@ class _Known:
 
 
 def _streak(before: _Known | None, seen: Classification) -> int:
-    if seen.decision.family_confidence < _FIRM or seen.decision.label == UNKNOWN:
+    if seen.decision.family_confidence < _FIRM or seen.credence < _FIRM or seen.decision.label == UNKNOWN:
         return 0
     return 1 + (before.streak if before and before.seen.decision.family == seen.decision.family else 0)
 

@@ -15,10 +15,12 @@ _MEMORY_S = 600.0  # how long a silent transmitter keeps its track
 _MAX_TRACKS = 1024
 _FULL_WEIGHT = 3300  # the duration times bandwidth that the classifier sees at most
 _KEEP, _KEEP_FOR_VOICE = 0.7, 0.95  # of the votes so far, at each classification of full weight
+_ANALOGUE = {"am", "fm", "tone", UNKNOWN}
 _LIKE_WIDTHS = 3.0  # the ratio within which two bands may be one transmitter's
 _LIKE_POWERS = 10.0  # and that of a pause's carrier to the speech around it
 _LEAST_AGREEMENT = 0.03  # the probability of one family, under which two sure classifications are of two transmitters
-_SURE_WEIGHT = 300
+_SURE_WEIGHT, _SURE_CONFIDENCE = 300, 0.9
+_LEAST_CREDENCE = 0.75  # to begin a track. A transmitter has many chances, and each stray that is let in is a row
 
 
 @dataclass(eq=False)
@@ -99,7 +101,10 @@ class Tracker:
         """Take a block's classifications, and return the reports that are ready."""
         for new in classifications:
             affinities = {track: affinity for track in self._tracks if (affinity := self._affinity(track, new))}
-            if not (track := max(affinities, key=affinities.__getitem__, default=None)):
+            track = max(affinities, key=affinities.__getitem__, default=None)
+            if new.credence < _LEAST_CREDENCE and (not track or track.decision.family == "tone"):
+                continue
+            if not track:
                 self._tracks.append(track := _Track(next(self._numbers), new.start, new, new, new.band))
             track.add(new)
         reports = []
@@ -138,9 +143,10 @@ class Tracker:
             return likeness + agreement + 0.01
         # Speech changes its spectrum with every syllable, and leaves a bare carrier in a pause. Its power stays.
         has_voice = held.label in VOICE_MODES or own.label in VOICE_MODES
-        is_analogue = {held.family, own.family} <= {"am", "fm", "tone", UNKNOWN}
+        is_analogue = {held.family, own.family} <= _ANALOGUE
         is_alike = 1 / _LIKE_POWERS < new.power / track.last.power < _LIKE_POWERS
-        if has_voice and (is_analogue or not is_sure):
+        is_keyed = any(one.family not in _ANALOGUE and one.family_confidence > _SURE_CONFIDENCE for one in (held, own))
+        if has_voice and (is_analogue or not (is_sure or is_keyed)):
             return (likeness + 0.01) * (is_alike or held.family == own.family)
         return (likeness + 0.01) * (is_alike and agreement > 0.5)
 
