@@ -79,7 +79,7 @@ class Search:
     def given_to(self) -> int:
         """The sample from which an open transmission has yet to be given out."""
         held = (one for level in self._levels.values() for one in level.open if one.is_transmitter is not False)
-        return min((one.given_to for one in held), default=self._intake.position)
+        return min((one.given_to for one in held), default=self._decided[SIZES[0]] * FRAMES_EACH * SIZES[0])
 
     def _search(self, level: Level, ready: int) -> bool:
         """Pass over the rows up to `ready` in which nothing changes, and tell whether a tile was then searched."""

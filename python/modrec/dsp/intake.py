@@ -31,7 +31,7 @@ class Intake:
         length = np.clip(_BLOCK_S * second, min(_SHORT_BLOCK, _LONGEST_BLOCK_S * second), _LONGEST_BLOCK)
         self.block = self.channelizer.step * max(round(length / self.channelizer.step), 1)
         self.envelope = Envelope(self.held + self.block)
-        self._filled = self.channelizer.margin
+        self._filled, self._num_unusable = self.channelizer.margin, 0
         self._buffer = torch.zeros(
             self.block + 2 * self._filled, dtype=torch.complex64, pin_memory=device.type == "cuda"
         )
@@ -62,10 +62,13 @@ class Intake:
         self._buffer.numpy()[self._filled :] = 0
         padded = self._buffer[: max(-(-count // step), 1) * step + 2 * margin].to(self._device)
         flat = torch.view_as_real(padded).view(-1)
-        if not torch.dot(flat, flat) < LARGEST**2:
+        if not (is_sound := torch.dot(flat, flat) < LARGEST**2):
             finite = padded.abs() < LARGEST
-            report_unusable(int((~finite[margin : margin + count]).sum()))
+            self._num_unusable += int((~finite[margin : margin + count]).sum())
             padded = padded.where(finite, 0)
+        if is_sound or self.has_ended or self._num_unusable > self.held:  # one warning for a stretch
+            report_unusable(self._num_unusable)
+            self._num_unusable = 0
         self.channelizer.append(padded)
         self.envelope.append(padded[margin:-margin])
         self.position += count

@@ -83,6 +83,8 @@ def receive(rng: Generator, spectrum: np.ndarray, passband: tuple[float, float],
         samples = impairments.quantise(samples, step, rng.random() < 0.6)
     if passband[0] >= 0.499 * passband[1] and rng.random() < 0.8:  # a real stream, made analytic
         samples = fft.ifft(fft.fft(samples) * (fft.fftfreq(size) > 0)).astype(np.complex64)
+        peak = max(float(np.abs(samples).max()), 1)
+        samples, density, step = samples / np.float32(peak), density / peak**2, step / peak
         spurs = [spur for spur in spurs if spur.centre > 0]
     if rng.random() < 0.05:  # lost buffers
         first = int(rng.integers(len(gain)) * (rng.random() < 0.6))

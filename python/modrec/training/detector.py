@@ -55,5 +55,5 @@ def train_detector(recipe: DetectorRecipe, crops: Examples, parent: Bundle | Non
     if parent:
         network.load_state_dict(safe_torch.load(parent.detector_files(or_shipped=True)[DETECTOR_WEIGHTS]))
     log.info("training the detector on %d crops, on %s", len(crops), run.device)
-    fit(network, crops, detector_loss, recipe, run.device, augment=unpacked, checkpoint=checkpoint, cuda_graph=True)
+    fit(network, crops, detector_loss, recipe, run.device, augment=unpacked, checkpoint=checkpoint)
     return detector_files(network.cpu())

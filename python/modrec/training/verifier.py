@@ -32,7 +32,7 @@ def fit_verifier(searched: Examples, kinds: np.ndarray, seed: int, device: torch
     torch.manual_seed(seed)
     network = verifier_network(NUM_FEATURES)
     log.info("training the verifier on %d detections, on %s", len(searched), device)
-    fit(network, examples, _loss, _PLAN.changed(seed=seed), device, cuda_graph=True)
+    fit(network, examples, _loss, _PLAN.changed(seed=seed), device)
     exported = export(network.cpu(), {"features": features[:16]})
     assert exported
     return exported

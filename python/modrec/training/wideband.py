@@ -100,7 +100,6 @@ def train_wideband(recipe: WidebandRecipe, run: Run) -> Bundle | None:
         augment=augmented,
         checkpoint=run.checkpoint,
         on_progress=run.on_progress,
-        cuda_graph=True,
     )
     about = Description(
         **front_end_of(STREAM),
