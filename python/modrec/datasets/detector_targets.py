@@ -83,7 +83,7 @@ def _draw(maps: np.ndarray, scene: AirScene, arrival: Arrival, tile: Tile, colum
     own_bins = np.rint((centres[rows] + 0.5) * size).astype(int) % size
     seen = tile.power[rows - NUM_ROWS + len(tile.power), own_bins].mean()
     is_buried = arrival.label == "CW" and seen > 5 * (1 + snr) * noise[rows].mean()
-    is_all_floor = width > 0.88 and is_flat(tile.spectra)
+    is_all_floor = width > 0.88 and on.mean() > 0.5 and is_flat(tile.spectra)
     is_others = bins > (size if size == 64 else _WIDEST_BINS) or (size > 64 and rows_each < 0.7)
     if prominence < _PLAIN or snr < 0.7 or is_buried or is_all_floor or is_others:
         return

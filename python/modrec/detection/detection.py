@@ -52,6 +52,7 @@ class Detection:
         power: All that is in its band. It is 0 where the detector is in doubt, or leaves it to a finer spectrogram.
         opens, closes: Whether it was seen to start at `start`, and to end at `stop`.
         is_resolved: False for a line, which is narrower than the spectrogram can show.
+        is_finest: No finer spectrogram will look at it.
         transmission, onset: The same number, and the first sample, for as long as the signal stays on.
         size, parts, others: The bins of its spectrogram, its pieces there, and the `Box` of each signal around it.
     """
@@ -65,6 +66,7 @@ class Detection:
     closes: bool
     is_resolved: bool = True
     evidence: Evidence = field(default_factory=Evidence)
+    is_finest: bool = False
     transmission: int = -1
     onset: int = 0
     size: int = 1

@@ -69,7 +69,7 @@ def _read(tile: Tile, signal: np.ndarray, maps: np.ndarray, bins: np.ndarray, li
             (start * tile.row_length, stop * tile.row_length),
             (top == start > 0, bottom == stop < tile.stop_row),
         )
-        found.append(Detection(*span, band, floor, power, *edges, bool(is_resolved[number]), evidence))
+        found.append(Detection(*span, band, floor, power, *edges, bool(is_resolved[number]), evidence, tile.is_finest))
     return found
 
 

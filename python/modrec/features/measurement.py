@@ -88,7 +88,7 @@ def is_worth_naming(measured: Measurement, detection: Detection) -> bool:
     energy_db = measured.snr_db(Band(0, 1 / length))
     is_plain = measured.snr_db(measured.occupied) >= MIN_SNR_DB and energy_db >= MIN_ENERGY_DB and length >= MIN_SAMPLES
     shown = max(measured.sidebands.width, measured.modulation.width)
-    return is_plain and (not detection.is_resolved or _MOST_SLACK * shown > detection.band.width)
+    return is_plain and (detection.is_finest or not detection.is_resolved or _MOST_SLACK * shown > detection.band.width)
 
 
 def _choose_excerpt(channelizer: Channelizer, detection: Detection, band: Band) -> tuple[int, int]:

@@ -101,7 +101,8 @@ class DetectionClassifier:
         decisions = decider.decide_each(embeddings, tone_shares := tones / (tones + others + 1e-30))
         for at, (number, measured, features, _) in enumerate(seen):
             detection, is_final = asked[number]
-            artefact, is_tone = self._running(detection, artefacts[at]), decisions[at].family == "tone"
+            is_tone = decisions[at].family == "tone"  # which cannot be what fills the band
+            artefact = self._running(detection, 1 if is_tone and detection.fills else artefacts[at])
             answers[number] = artefact < 0.5
             if artefact < (0.5 if is_tone else _LIKELY_ARTEFACT):
                 own = self._classification(detection, measured, features, embeddings[at], decisions[at], is_final)

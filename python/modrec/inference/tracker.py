@@ -1,5 +1,6 @@
 """The tracker: gives each transmitter a track, and decides its label over everything heard of it."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -20,7 +21,7 @@ _LIKE_WIDTHS = 3.0  # the ratio within which two bands may be one transmitter's
 _LIKE_POWERS = 10.0  # and that of a pause's carrier to the speech around it
 _LEAST_AGREEMENT = 0.03  # the probability of one family, under which two sure classifications are of two transmitters
 _SURE_WEIGHT, _SURE_CONFIDENCE = 300, 0.9
-_LEAST_CREDENCE = 0.75  # to begin a track. A transmitter has many chances, and each stray that is let in is a row
+_LEAST_CREDENCE = 0.75  # a transmitter has many chances, and each stray that is let in is a row
 
 
 @dataclass(eq=False)
@@ -85,7 +86,7 @@ class Tracker:
 
     def __init__(self, model: Loaded, samples_per_second: float, numbers: Iterator[int]) -> None:
         self._model, self._second, self._numbers = model, samples_per_second, numbers
-        self._tracks: list[_Track] = []
+        self._tracks, self._doubtful = list[_Track](), deque[Classification](maxlen=_MAX_TRACKS)
 
     def swap(self, model: Loaded) -> list[TrackReport]:
         """Return what the old version still held. The tracks live on, and the new one names them afresh."""
@@ -102,10 +103,13 @@ class Tracker:
         for new in classifications:
             affinities = {track: affinity for track in self._tracks if (affinity := self._affinity(track, new))}
             track = max(affinities, key=affinities.__getitem__, default=None)
-            if new.credence < _LEAST_CREDENCE and (not track or track.decision.family == "tone"):
+            if new.credence < self._least_credence(new, track):
+                self._doubtful.append(new)
                 continue
             if not track:
                 self._tracks.append(track := _Track(next(self._numbers), new.start, new, new, new.band))
+                for earlier in (own for own in self._doubtful if own.transmission == new.transmission):
+                    track.add(earlier)
             track.add(new)
         reports = []
         for track in (track for track in self._tracks if track.held):
@@ -122,6 +126,13 @@ class Tracker:
     def held(self) -> list[TrackReport]:
         """Return the reports that are still held back, as they stand now."""
         return [report for track in self._tracks for report in self._reports(track)]
+
+    def _least_credence(self, new: Classification, track: _Track | None) -> float:
+        """It takes more to begin a track than to add to one, and most beside a transmitter that may be its cause."""
+        if track and track.decision.family != "tone":
+            return 0
+        is_weaker = any(own.last.power > new.power and own.decision.family != "tone" for own in self._tracks)
+        return _LEAST_CREDENCE if is_weaker else 0.5
 
     def _affinity(self, track: _Track, new: Classification) -> float:
         """Return how likely `new` is the track's transmitter; 0 where it cannot be."""
