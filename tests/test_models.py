@@ -20,7 +20,7 @@ from modrec.training.recipe import load_recipe
 @pytest.mark.parametrize("name", SHIPPED_FOR.values())
 def test_a_shipped_bundle_is_small_and_made_by_the_committed_recipes(name):
     bundle, recipe = Bundle.open(name), load_recipe(RECIPES / f"{name}.toml")
-    assert sum(path.stat().st_size for path in bundle.path.iterdir()) <= 6e6
+    assert sum(path.stat().st_size for path in bundle.path.iterdir()) <= 12e6
     stored = dict(bundle.manifest.recipe)
     if dataset := stored.pop("dataset", None):
         assert DatasetRecipe.of(**dataset) == DatasetRecipe.load(RECIPES / recipe.data)

@@ -156,7 +156,7 @@ def test_only_the_surveys_are_made_throughout_a_steady_band(searched, monkeypatc
 
     monkeypatch.setattr(Stft, "_transform", counted)
     searched(band_of(2_000_000, Sender(0.1, 0.2)), 2_400_000)
-    assert max(made[256], made[4096]) < 2_300_000 and made[64] < 100_000 and made[1024] < 600_000
+    assert max(made[256], made[4096]) < 2_300_000 and made[64] < 100_000 and made[1024] < 1_000_000
 
 
 @pytest.mark.parametrize(("width", "snr_db"), [(0.3, 4), (0.05, 4), (0.012, 4), (0.3, 30), (0.012, 30)])

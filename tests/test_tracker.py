@@ -1,5 +1,6 @@
 """The tracker, on hand-made classifications. A second is 1,000 samples."""
 
+from dataclasses import replace
 from itertools import count, pairwise
 from types import SimpleNamespace
 
@@ -157,3 +158,17 @@ def test_a_new_model_gets_the_tracks_but_names_them_afresh(tracker):
     assert [(one.decision.label, one.model) for one in tracker.swap(model_named("second"))] == [("AM", "first")]
     (report,) = tracker.update([seen("8PSK", 2, transmission=1)], 3000, False)
     assert (report.track, report.decision.label, report.model) == (0, "8PSK", "second")
+
+
+def doubtful(*arguments, **options):
+    return replace(seen(*arguments, **options), credence=0.6)
+
+
+def test_a_doubtful_detection_begins_a_track_unless_a_stronger_transmitter_may_be_its_cause(tracked):
+    reports = tracked(doubtful("QPSK", 0), doubtful("OOK", 1, centre=-0.3, power=0.1), doubtful("QPSK", 2, power=0.5))
+    assert names(reports) == [(0, "QPSK")] * 2
+
+
+def test_the_doubtful_beginning_of_a_transmission_is_reported_once_the_rest_is_sure(tracked):
+    parts = doubtful("BPSK", 1, centre=-0.3, transmission=7), seen("BPSK", 2, centre=-0.3, transmission=7)
+    assert spans(tracked(seen("QPSK", 0, power=10), *parts))[1:] == [(1000, 2000), (2000, 3000)]

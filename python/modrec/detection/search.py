@@ -60,11 +60,11 @@ class Search:
         self._open: dict[int, list[Transmission]] = {}  # those that are transmitters, or have yet to be judged
 
     def advance(self, judge: Judge) -> None:
-        now, last = self._intake.position, self._intake.has_ended
+        now, last = self._intake.position - _SURVEYS[0] // 2, self._intake.has_ended  # a row's window reaches so far
         for level in self._pyramid.levels():
             size, length, before = level.size, level.row_length, self._decided[level.size]
             # Wider signals must be known first, or they would be found here again.
-            ready = level.num_rows if last else min(level.num_rows - (size == SIZES[0]) * 2, now // length)
+            ready = level.num_rows if last else min(level.num_rows, now // length)
             while self._search(level, ready):
                 checkpoint()
             now = self._decided[size] * length
@@ -134,17 +134,17 @@ class Search:
         found = list(detect(self._network, tile, due & with_neighbours(active), explained))
         extended = {transmissions.add(detection): detection for detection in found}
         gate.searched(tile, due, boxes, found)
-        # No spectrogram tells noise from OFDM that fills the band, so the classifier is shown a flat band too.
+        # No spectrogram tells noise from OFDM that fills the band, so the classifier is shown the whole band too.
         is_filled = any(one.heard_to > start and one.latest.band.width > 0.5 for one in transmissions.open)
         if size == SIZES[0] and not is_filled and is_spread(tile.spectra):
             density = float(tile.spectra.mean.mean())
             floor = Detection(start, stop, WHOLE_BAND, density / (1 + ASSUMED_SNR), density, False, False)
             extended[self._floor.add(floor)] = floor
-        for one, detection in extended.items():
-            if one and one.heard_to == stop:
-                if not (one.watch or one.latest.fills):
+        for own, detection in extended.items():
+            if own and own.heard_to == stop:
+                if not (own.watch or own.latest.fills):
                     gate.look_again(detection.band)
-                one.watch = gate.watch(detection, one.watch)
+                own.watch = gate.watch(detection, own.watch)
 
     def _judge(self, level: Transmissions, size: int, now: int, judge: Judge, last: bool) -> None:
         before, due, was_open = level.open, level.due(now, last), self._open.get(size, [])
