@@ -69,9 +69,10 @@ def searched_examples(
     def is_transmitter(detection: Detection, intake: Intake) -> bool:
         owner = owner_of(detection, scene)
         name = owner.label if isinstance(owner, Arrival) else None
-        counts.update({owner if name else None, name})
+        kind = name or detection.fills  # the floor is offered so often that it would crowd out the other artefacts
+        counts.update({owner if name else None, kind})
         # A long train of bursts, and a crowd of like signals, count for less. The weight keeps the verifier's odds.
-        chance = min(1, _MOST_OF_A_LABEL / 2 / counts[name])
+        chance = min(1, _MOST_OF_A_LABEL / 2 / counts[kind])
         if rng.random() < chance * (min(1, _MOST_EACH / counts[owner]) if name else 1):
             measured = measure(intake.channelizer, detection)
             if is_worth_naming(measured, detection):

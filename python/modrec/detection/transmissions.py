@@ -118,6 +118,8 @@ class Transmissions:
             default=None,
         )
         if not found and new.power:
+            # The network may draw a line back over noise, which the measurement trims only from one that opens.
+            new = replace(new, opens=new.start > 0)
             self.open.append(found := Transmission(next(self._numbers), new, new, new.stop, new.start))
         if found:
             # A signal about as wide as the limit is resolved in one tile and not in the next.
