@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - cxx-compiler
   - gnuradio-core
   - gnuradio-grc
   - gnuradio-qtgui

@@ -23,8 +23,8 @@ from gnuradio import blocks, gr
 from gnuradio import modrec as ours
 from modrec.datasets.generation import DatasetRecipe, write_dataset
 from modrec.evaluation.matching import dominant, results_of
-from modrec.frames.imager import Imager, ImagerSettings
-from modrec.frames.slicer import Slicer, SlicerSettings
+from modrec.frontend.imager import Imager, ImagerSettings
+from modrec.frontend.slicer import Slicer, SlicerSettings
 from modrec.io.opening import open_recording
 from modrec.records.marks import Chunk
 from modrec.signals.channel import Channel, ChannelSettings

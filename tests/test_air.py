@@ -12,10 +12,9 @@ from modrec.datasets.sound_library import cached_library, clips_in, write_librar
 from modrec.records.errors import ModrecError
 from modrec.signals import receiver
 from modrec.signals.air import random_scene, scene_of
-from modrec.signals.receiver import receive
+from modrec.signals.receiver import SPUR, receive
 from modrec.signals.shaping import gaussian_noise, phasor, raised_cosine
 from modrec.signals.sound import Audio
-from modrec.signals.spurs import SPUR
 from modrec.signals.stations import Plan, Station
 from modrec.signals.systems import Activity
 
@@ -144,7 +143,7 @@ def test_the_stated_noise_density_is_that_of_the_samples(passband):
 
 
 def test_the_converters_noise_does_not_follow_the_gain(monkeypatch):
-    monkeypatch.setattr(receiver, "_gain", lambda _, samples, __: np.full(len(samples) // 64, 4, np.float32))
+    monkeypatch.setattr(receiver, "_gain", lambda _, samples: np.full(len(samples) // 64, 4, np.float32))
     errors_db = []
     for reception in receptions({1001: 1e4}, count=60):
         if len(np.unique(reception.samples.real)) < 300 and np.abs(reception.samples).max() < 0.99:
@@ -197,10 +196,7 @@ def test_a_comb_has_evenly_spaced_lines_at_their_stated_power():
     ]
     errors_db = []
     for reception in combs:
-        size, teeth = (
-            len(reception.samples),
-            [one for one in reception.spurs if len(one.drift) == 2 and one.label == "CW"],
-        )
+        size, teeth = len(reception.samples), [spur for spur in reception.spurs if len(spur.drift) == 2]
         assert np.ptp(np.diff([spur.centre for spur in teeth])) <= 1.01 / size
         found = lines(reception)
         for spur in (spur for spur in teeth if spur.power * size > 100):

@@ -8,9 +8,9 @@ from matplotlib import image
 
 import modrec
 from conftest import RATE_HZ, write_sigmf
-from modrec.dsp.waterfall import Waterfall
 from modrec.evaluation.boxes import Rectangle, label_places
 from modrec.evaluation.spectrogram import plot_recording
+from modrec.frontend.waterfall import Waterfall
 from modrec.io.opening import open_recording
 
 

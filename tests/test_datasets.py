@@ -17,7 +17,7 @@ from modrec.datasets.generation import DatasetRecipe, write_dataset
 from modrec.datasets.opening import open_dataset
 from modrec.datasets.splits import split
 from modrec.datasets.writer import DatasetWriter
-from modrec.frames.slicer import Slicer, SlicerSettings
+from modrec.frontend.slicer import Slicer, SlicerSettings
 from modrec.records.forms import Form
 from modrec.records.marks import Chunk, Mark
 

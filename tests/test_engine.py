@@ -103,7 +103,7 @@ def test_bad_arguments_are_named(model, call, message):
 
 
 @pytest.mark.parametrize("rate_hz", [48e3, 250e3])
-def test_bursts_across_many_blocks_are_each_reported_once_on_one_track(model, rate_hz):
+def test_bursts_across_many_hops_are_each_reported_once_on_one_track(model, rate_hz):
     starts = np.cumsum(np.random.default_rng(0).integers(9000, 20_000, 50))
     scene = render(
         [Emitter("QPSK", rate_hz / 5, rate_hz / 10, 20, [(int(s), 5000) for s in starts])],
@@ -125,3 +125,10 @@ def test_two_transmitters_that_share_a_channel_get_two_tracks(model):
     results = modrec.classify(render(emitters, 320_000, RATE_HZ, 0).samples, RATE_HZ, model=model)
     assert [result.label for result in results] == ["QPSK", "4FSK"] * 3
     assert len({result.track for result in results}) == 2
+
+
+def test_the_second_thread_changes_nothing(scene, model, monkeypatch):
+    samples = np.tile(scene.samples, 4)
+    threaded = modrec.classify(samples, 1e6, model=model)
+    monkeypatch.setattr("modrec.inference.stretch._THREADED_HOP", 1 << 40)
+    assert threaded == modrec.classify(samples, 1e6, model=model) != []

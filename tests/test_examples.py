@@ -17,8 +17,8 @@ from conftest import RECIPES, ROOT
 from gnuradio import modrec
 from modrec.datasets.generation import DatasetRecipe, write_dataset
 from modrec.datasets.opening import open_dataset
-from modrec.frames.imager import ImagerSettings
-from modrec.frames.slicer import SlicerSettings
+from modrec.frontend.imager import ImagerSettings
+from modrec.frontend.slicer import SlicerSettings
 from modrec.learner.recorder import Order
 from modrec.signals.channel import ChannelSettings
 from modrec.signals.source import SourceSettings

@@ -6,9 +6,9 @@ import pytest
 import modrec
 from conftest import RECIPES
 from modrec.datasets.generation import DatasetRecipe, generated
-from modrec.frames.imager import ImagerSettings, to_images
-from modrec.frames.measurement import measure_frames
-from modrec.frames.slicer import Slicer, SlicerSettings
+from modrec.frontend.frame_measurement import measure_frames
+from modrec.frontend.imager import ImagerSettings, to_images
+from modrec.frontend.slicer import Slicer, SlicerSettings
 from modrec.records import marks
 from modrec.records.marks import Chunk, Follower, Mark
 from modrec.signals.shaping import to_real_if

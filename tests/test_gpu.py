@@ -10,8 +10,9 @@ import torch
 
 import modrec
 from conftest import RATE_HZ, RECIPES
-from made_bands import classifier_inputs
 from modrec.datasets.generation import DatasetRecipe, generated
+from modrec.datasets.wideband import capture_examples
+from modrec.frontend.inputs import stacked
 from modrec.inference.runtimes import OnnxRuntime, TorchRuntime
 from modrec.models.bundle import Bundle
 from modrec.records.labels import KNOWN_MODES
@@ -21,9 +22,13 @@ pytestmark = pytest.mark.gpu
 
 
 def test_the_recorded_graph_gives_the_cpus_labels():
-    bundle, inputs = Bundle.open(), classifier_inputs(KNOWN_MODES * 16)
+    rngs = (np.random.default_rng(seed) for seed in range(400))
+    examples = [
+        views for n, rng in enumerate(rngs) for views, _ in capture_examples(rng, KNOWN_MODES[n % len(KNOWN_MODES)])
+    ]
+    bundle = Bundle.open()
     runtimes = OnnxRuntime(bundle.onnx()), TorchRuntime(bundle, torch.device("cuda"))
-    on_cpu, on_gpu = (bundle.head().probabilities(runtime(inputs)) for runtime in runtimes)
+    on_cpu, on_gpu = (bundle.head().probabilities(runtime(stacked(examples))) for runtime in runtimes)
     assert np.mean(on_cpu.argmax(1) == on_gpu.argmax(1)) >= 0.99
 
 

@@ -8,9 +8,10 @@ from scipy import special
 
 import modrec
 from conftest import RECIPES
-from made_bands import classifier_inputs
 from modrec.datasets.generation import DatasetRecipe
+from modrec.datasets.wideband import capture_examples
 from modrec.evaluation.calibration import expected_calibration_error
+from modrec.frontend.inputs import stacked
 from modrec.inference.runtimes import OnnxRuntime, TorchRuntime
 from modrec.models.bundle import SHIPPED, SHIPPED_FOR, Bundle
 from modrec.models.head import fit_head
@@ -20,7 +21,7 @@ from modrec.training.recipe import load_recipe
 @pytest.mark.parametrize("name", SHIPPED_FOR.values())
 def test_a_shipped_bundle_is_small_and_made_by_the_committed_recipes(name):
     bundle, recipe = Bundle.open(name), load_recipe(RECIPES / f"{name}.toml")
-    assert sum(path.stat().st_size for path in bundle.path.iterdir()) <= 12e6
+    assert sum(path.stat().st_size for path in bundle.path.iterdir()) <= 6e6
     stored = dict(bundle.manifest.recipe)
     if dataset := stored.pop("dataset", None):
         assert DatasetRecipe.of(**dataset) == DatasetRecipe.load(RECIPES / recipe.data)
@@ -67,9 +68,10 @@ def test_calibration_error_by_hand():
 
 
 def test_the_onnx_export_matches_the_torch_network():
+    examples = [views for seed in range(70) for views, _ in capture_examples(np.random.default_rng(seed), "QPSK")]
     bundle = Bundle.open()
-    runtime, inputs = TorchRuntime(bundle, torch.device("cpu")), classifier_inputs(["QPSK"] * 70)
-    assert len(inputs["wave"]) > runtime.batch_size
+    runtime, inputs = TorchRuntime(bundle, torch.device("cpu")), stacked(examples)
+    assert len(examples) > runtime.batch_size
     assert np.abs(OnnxRuntime(bundle.onnx())(inputs) - runtime(inputs)).max() < 1e-3
 
 

@@ -108,5 +108,4 @@ def test_no_capture_spans_a_gap(scene, model):
     listener = Listener(iter(items), model, True, 5)
     listener.listen(10)
     lasting = [signal for signal in listener.ranked() if signal.result.label == "QPSK"]
-    spans = sorted((start, len(own.samples)) for signal in lasting for start, own in signal.captures.items())
-    assert {0, 1_150_000} <= {start for start, _ in spans} and max(count for _, count in spans) <= 150_000
+    assert sorted(start for signal in lasting for start in signal.captures) == [0, 1_150_000]

@@ -16,7 +16,7 @@ from live_blocks import PATIENCE_S, Feeder, Listener, wait_until
 from modrec import Engine
 from modrec.blocks.base import Guarded
 from modrec.datasets.opening import open_dataset
-from modrec.detection import search
+from modrec.frontend import wideband
 from modrec.inference import worker
 
 
@@ -85,14 +85,14 @@ def test_the_log_gets_the_results_that_a_stop_brings_out(graph, scene, tmp_path)
 
 @pytest.mark.parametrize("has_ended", [False, True], ids=["while it runs", "after the stream has ended"])
 def test_with_drop_a_stop_does_not_wait_for_the_backlog(graph, scene, monkeypatch, has_ended):
-    feeder, block, detect, searched = Feeder(), classifier(overload="drop"), search.detect, []
+    feeder, block, measure, measured = Feeder(), classifier(overload="drop"), wideband.measure, []
 
     def held_until_cancelled(*arguments):
-        searched.append(arguments)
+        measured.append(arguments)
         assert block._engine.cancelled.wait(PATIENCE_S)
-        return detect(*arguments)
+        return measure(*arguments)
 
-    monkeypatch.setattr(search, "detect", held_until_cancelled)
+    monkeypatch.setattr(wideband, "measure", held_until_cancelled)
     monkeypatch.setattr(worker, "GRACE_S", 0)
     graph.connect(feeder, block)
     graph.msg_connect(block, "results", Listener(), "results")
@@ -100,11 +100,11 @@ def test_with_drop_a_stop_does_not_wait_for_the_backlog(graph, scene, monkeypatc
     feeder.send(scene.samples)
     if has_ended:
         feeder.end()
-    wait_until(lambda: searched and block.num_samples == len(scene.samples))
+    wait_until(lambda: measured and block.num_samples == len(scene.samples))
     wait_until(lambda: block._sink.detail().done() == has_ended)
     graph.stop()
     graph.wait()
-    assert (len(searched), block.num_processed, block.num_dropped, block.error) == (1, 0, len(scene.samples), None)
+    assert (len(measured), block.num_processed, block.num_dropped, block.error) == (1, 0, len(scene.samples), None)
 
 
 def test_blocks_that_two_classifiers_feed_end_with_the_last_in_every_run(graph, scene, tmp_path):

@@ -70,14 +70,14 @@ def test_routing_takes_labels_and_families_and_ignores_chunking(scene):
 
 
 def test_a_log_appends_whole_lines_and_keeps_formulas_as_text(tmp_path, expected):
-    results = [replace(expected[0], label=label, freq_offset_hz=-1234.5) for label in ("=1+1", '<b>"x",</b> ä', "@a")]
+    results = [replace(expected[0], label=label) for label in ("=1+1", '<b>"x",</b> ä', "@a")]
     for name in ("a.csv", "a.jsonl"):
         for result in results:
             ResultLog(tmp_path / name).add(result)
     with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert [row["label"] for row in rows] == ["'=1+1", '<b>"x",</b> ä', "'@a"]
-    assert float(rows[0]["freq_offset_hz"]) == -1234.5
+    assert float(rows[0]["freq_offset_hz"]) == expected[0].freq_offset_hz < 0
     assert [json.loads(line) for line in (tmp_path / "a.jsonl").read_text().splitlines()] == [
         own.as_dict() for own in results
     ]

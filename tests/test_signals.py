@@ -5,11 +5,10 @@ from scipy import signal
 from modrec.datasets.wideband import LABELS
 from modrec.records.labels import KNOWN_MODES, RESERVED_MODES
 from modrec.signals import impairments, shaping
-from modrec.signals.air import random_scene
+from modrec.signals.captures import random_capture
 from modrec.signals.keyed import frequency_keyed
 from modrec.signals.modes import GENERATORS
 from modrec.signals.scenes import Emitter, occupied_band, render
-from modrec.signals.sound import Audio
 from modrec.signals.swept import BARKER_CODES
 
 
@@ -19,9 +18,9 @@ def test_every_mode_has_a_generator_and_no_reserved_mode_is_trained():
 
 
 @pytest.mark.parametrize("label", GENERATORS)
-def test_scenes_of_each_mode_are_finite_and_repeat_with_their_seed(label):
+def test_captures_are_finite_and_repeat_with_their_seed(label):
     for seed in range(8):
-        first, second = (random_scene(np.random.default_rng(seed), Audio(), {label: 1}, 8192).samples for _ in range(2))
+        first, second = (random_capture(np.random.default_rng(seed), label).samples for _ in range(2))
         assert first.dtype == np.complex64
         assert np.isfinite(first).all()
         # The last bit of numpy's complex products depends on where the arrays lie in memory.

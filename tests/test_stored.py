@@ -9,7 +9,7 @@ import modrec
 from conftest import ROOT
 from modrec.datasets import writer
 from modrec.datasets.opening import open_dataset
-from modrec.features.inputs import input_shapes
+from modrec.frontend.inputs import input_shapes
 from modrec.inference.runtimes import OnnxRuntime
 from modrec.learner.capture import Capture
 from modrec.learner.ledger import Ledger

@@ -5,7 +5,7 @@ import pytest
 
 import modrec
 from conftest import RATE_HZ
-from modrec.detection import search
+from modrec.frontend import wideband
 from modrec.inference import worker as workers
 from modrec.inference.worker import Worker
 from modrec.signals.scenes import Emitter, render
@@ -54,29 +54,29 @@ def test_after_a_failure_a_waiting_producer_is_never_stuck():
     assert [type(error) for error in errors] == [ZeroDivisionError]
 
 
-@pytest.mark.parametrize("rate_hz", [RATE_HZ, 1e6])
+@pytest.mark.parametrize("rate_hz", [RATE_HZ, 1e6], ids=["one thread", "two threads"])
 def test_with_drop_a_stop_cuts_short_the_search_and_counts_the_rest_as_dropped(model, monkeypatch, rate_hz):
     emitters = [Emitter("QPSK", offset * rate_hz, 0.02 * rate_hz, 20) for offset in (-0.3, -0.1, 0.1, 0.3)]
     samples = render(emitters, 1_000_000, rate_hz, 0).samples
     engine, results, errors = modrec.Engine(rate_hz, model=model), [], []
-    detect, searched, is_searching = search.detect, [], threading.Event()
+    measure, measured, is_searching = wideband.measure, [], threading.Event()
 
     def held_until_cancelled(*arguments):
-        searched.append(arguments)
+        measured.append(arguments)
         is_searching.set()
         assert engine.cancelled.wait(60)
-        return detect(*arguments)
+        return measure(*arguments)
 
     worker = Worker(engine, results.extend, errors.append, "drop")
     with monkeypatch.context() as patch:
-        patch.setattr(search, "detect", held_until_cancelled)
+        patch.setattr(wideband, "measure", held_until_cancelled)
         patch.setattr(workers, "GRACE_S", 0)
         worker.start()
         for _ in range(8):
             worker.push(samples)
         assert is_searching.wait(60)
         worker.stop()
-    assert (len(searched), results, errors) == (1, [], [])
+    assert (len(measured), results, errors) == (1, [], [])
     assert (worker.num_processed, worker.num_dropped, engine.position) == (0, 8_000_000, 8_000_000)
 
     worker.start()

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from modrec.blocks.streams import Stage, signature
-from modrec.frames.imager import Imager, ImagerSettings
-from modrec.frames.slicer import Slicer, SlicerSettings
+from modrec.frontend.imager import Imager, ImagerSettings
+from modrec.frontend.slicer import Slicer, SlicerSettings
 
 
 class frame_slicer(Stage):

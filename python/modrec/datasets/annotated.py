@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from modrec.datasets.frameset import FrameSet
-from modrec.frames.imager import ImagerSettings, to_images
+from modrec.frontend.imager import ImagerSettings, to_images
 from modrec.io import sigmf
 from modrec.io.annotating import is_our_guess
 from modrec.io.opening import open_recording

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from modrec.datasets.examples import Examples
-from modrec.features.inputs import network_inputs
-from modrec.frames.imager import ImagerSettings
+from modrec.frontend.imager import ImagerSettings
+from modrec.frontend.inputs import network_inputs
 from modrec.records import marks
 from modrec.records.errors import ModrecError
 from modrec.records.forms import Form

@@ -11,8 +11,8 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from modrec.datasets.writer import DatasetWriter
-from modrec.frames.imager import Imager, ImagerSettings
-from modrec.frames.slicer import Slicer, SlicerSettings
+from modrec.frontend.imager import Imager, ImagerSettings
+from modrec.frontend.slicer import Slicer, SlicerSettings
 from modrec.records import marks
 from modrec.records.errors import ModrecError
 from modrec.records.forms import Form

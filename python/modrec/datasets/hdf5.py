@@ -8,7 +8,7 @@ import numpy as np
 
 from modrec.datasets.frameset import FrameSet
 from modrec.datasets.writer import COLUMNS, CONDITIONS, FORMAT_KEY, FORMAT_VERSION
-from modrec.frames.imager import ImagerSettings
+from modrec.frontend.imager import ImagerSettings
 from modrec.records import marks
 from modrec.records.errors import ModrecError
 from modrec.records.forms import Form

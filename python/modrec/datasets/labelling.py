@@ -1,78 +1,56 @@
-"""Labels what the detector found by its overlap with a scene's truth."""
+"""Labels what the front end found by its overlap with a scene's truth."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from modrec.detection.detection import Detection
-from modrec.dsp.band import Band, wrap
-from modrec.features.measurement import Measurement
-from modrec.networks.verifier import Role
-from modrec.records.labels import NOISE, VOICE_MODES
-from modrec.signals.air import AirScene
-from modrec.signals.arrival import Arrival
-
-_COPIES = (-1, -3, 5, -7, 3, 9)  # multiples of its frequency at which a receiver repeats a strong signal
-_LEAST_TO_NAME = 16  # time-bandwidth product
-_SLIGHT = 0.2  # a share of the power in a box that does not change what the box holds
+from modrec.frontend.band import Band, wrap
+from modrec.frontend.grouping import CLIPPING_ORDERS
+from modrec.frontend.views import MIN_TIME_BANDWIDTH
+from modrec.frontend.wideband import Candidate
+from modrec.records.labels import NOISE
+from modrec.records.truth import Truth
 
 
-def _band(arrival: Arrival, detection: Detection) -> Band:
-    drift = arrival.drift_at(np.array([detection.start, detection.stop]))
-    return Band(arrival.extent[0] + drift.mean(), min(arrival.extent[1] + np.ptp(drift), 1))
+def label_of(candidate: Candidate, truths: Sequence[Truth]) -> str | None:
+    """Return the mode that a candidate shows, `noise` for a false alarm, or None where it is not clear.
+
+    The truths must be at a sample rate of 1, over noise of unit power.
+    """
+    measured = candidate.measurement
+    seen, length = measured.modulation, measured.stop - measured.start
+    unclear = False
+    for truth in truths:
+        share_of_time = (min(measured.stop, truth.sample_stop) - max(measured.start, truth.sample_start)) / length
+        if share_of_time < 0.02 or truth.label == NOISE:
+            continue
+        band = Band(truth.freq_offset_hz, truth.bandwidth_hz)
+        power = 10 ** (truth.snr_db / 10) * band.width
+        shown = Band(seen.centre, min(1.5 * max(seen.width, MIN_TIME_BANDWIDTH / length), 1))
+        if not shown.overlap(band):
+            # Sidelobes and splatter are noise. A harmonic is a true copy of the signal, and is left out.
+            copies = (
+                Band(wrap(order * band.centre), abs(order) * band.width) for order in (-1, 3, 9, *CLIPPING_ORDERS)
+            )
+            copied = any(shown.overlap(copy) for copy in copies) and measured.snr_db(seen) > 3
+            unclear |= (
+                copied or measured.power > 0.1 * power or measured.line is not None
+            ) and not candidate.sighting.fills
+        elif power * share_of_time < 0.15 * measured.floor * seen.width + 0.1 * measured.power:
+            unclear |= seen.width < 6 * band.width or truth.label == "AM"
+        elif share_of_time > 0.25 and (label := _label_of_match(truth, band, shown, measured.power / power, length)):
+            return label
+        else:
+            unclear = True
+    return None if unclear else NOISE
 
 
-def _share_of_time(arrival: Arrival, detection: Detection) -> float:
-    return float(
-        np.diff(arrival.bursts.clip(detection.start, detection.stop)).sum() / (detection.stop - detection.start)
-    )
-
-
-def _is_scrap(arrival: Arrival, detection: Detection) -> bool:
-    """A pulse or two of a long burst cannot be named, and would hide the rest from a finer spectrogram."""
-    length, (starts, stops) = detection.stop - detection.onset, arrival.bursts.T
-    burst = (stops - starts)[(starts < detection.stop) & (detection.start < stops)].max()
-    return arrival.label != "CW" and length * arrival.extent[1] < _LEAST_TO_NAME and 3 * length < burst
-
-
-def owner_of(detection: Detection, scene: AirScene) -> Arrival | str | None:
-    """Return the transmitter that a box is of, `noise` for none or for several, or None where it is not clear."""
-    box, powers, inside = detection.band, [], []
-    for arrival in (own for own in scene.arrivals if abs(wrap(own.extent[0] - box.centre)) < own.reach + box.width):
-        if box.scaled(1.2).overlap(band := _band(arrival, detection)) and (on := _share_of_time(arrival, detection)):
-            powers.append(arrival.power * on * box.scaled(1.2).overlap(band) / band.width)
-            inside.append((arrival, band, on))
-    if sum(powers) < _SLIGHT * box.width:
-        return NOISE
-    arrival, band, on = inside[int(np.argmax(powers))]
-    if max(powers) < (1 - _SLIGHT) * sum(powers):
-        return NOISE if max(powers) < 0.65 * sum(powers) and detection.is_resolved else None
-    is_line = band.width < box.width and (arrival.label == "CW" or not detection.is_resolved)
-    least_likeness = 0.15 if arrival.label in VOICE_MODES or arrival.label == "OOK" else 0.35
-    if (is_line or box.likeness(band) > least_likeness) and on > 0.2 and not _is_scrap(arrival, detection):
-        return arrival
-    return NOISE if not band.scaled(0.9).holds(box.centre) and box.width < band.width else None
-
-
-def _is_pause(owner: Arrival, measured: Measurement) -> bool:
-    return owner.label not in ("CW", "OOK", "4ASK", "8ASK") and measured.modulation.width < owner.extent[1] / 10
-
-
-def role_of(owner: Arrival | str | None, measured: Measurement) -> Role:
-    if not isinstance(owner, Arrival) or owner.label == NOISE:
-        return Role.ARTEFACT
-    return Role.TONE if owner.label == "CW" or _is_pause(owner, measured) else Role.TRANSMITTER
-
-
-def label_of(owner: Arrival | str, detection: Detection, measured: Measurement, scene: AirScene) -> str | None:
-    """Return the class that the measured samples show, or None where they would mislead."""
-    if isinstance(owner, Arrival):
-        return None if _is_pause(owner, measured) else owner.label
-    if measured.line is not None and not detection.fills:
-        return None if detection.is_resolved else "CW"  # such as the receiver's DC offset
-    # A mirror image or a harmonic is a true copy of its signal, which only the detector can tell from it.
-    for arrival in scene.arrivals:
-        if arrival.power > 100 * detection.band.width and _share_of_time(arrival, detection):
-            band = _band(arrival, detection)
-            copies = (Band(order * band.centre, abs(order) * band.width) for order in _COPIES)
-            if any(detection.band.likeness(copy) > 0.2 for copy in copies) and not detection.band.overlap(band):
-                return None
-    return NOISE
+def _label_of_match(truth: Truth, band: Band, shown: Band, share_of_power: float, length: int) -> str | None:
+    if truth.label == "CW":
+        return "CW" if share_of_power > 0.3 else None
+    if truth.label in ("AM", "NBFM", "WBFM") and shown.width < band.width / 8:
+        return None  # a pause, or sidebands lost in the noise
+    if truth.label in ("AM", "DSB", "SSB", "NBFM"):
+        return truth.label if share_of_power > 0.15 and band.width * length > 40 else None
+    if share_of_power > 0.35 and shown.width < 10 * band.width and band.width * length > 12:
+        carrier_led = truth.label in ("OOK", "4ASK", "8ASK", "Barker")
+        return truth.label if shown.overlap(band) > (0.15 if carrier_led else 0.6) * band.width else None
+    return None

@@ -12,7 +12,7 @@ from modrec.datasets.frameset import FrameSet
 from modrec.datasets.hdf5 import read_dataset
 from modrec.datasets.radioml import read_radioml
 from modrec.datasets.writer import FORMAT_KEY
-from modrec.frames.imager import ImagerSettings
+from modrec.frontend.imager import ImagerSettings
 from modrec.records.errors import ModrecError
 from modrec.records.forms import Form
 

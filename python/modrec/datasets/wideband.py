@@ -1,114 +1,67 @@
-"""Makes the examples of the wideband classifier and the verifier: what the detector cuts out of simulated bands."""
+"""Makes the wideband model's examples, in shards that are each whole or absent."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
+import h5py
 import numpy as np
 import torch
-from numpy.random import Generator
 
-from modrec.datasets.drawn_boxes import drawn_boxes
 from modrec.datasets.examples import Examples
-from modrec.datasets.labelling import label_of, owner_of, role_of
-from modrec.datasets.shards import TARGETS
-from modrec.detection.detection import Detection
-from modrec.detection.search import Search
-from modrec.dsp.intake import Intake
-from modrec.features.context import measured_features, placed_features
-from modrec.features.measurement import Measurement, is_worth_naming, measure
-from modrec.features.wideband import SHAPES, extract_features
-from modrec.networks.sessions import open_detector
-from modrec.records.labels import KNOWN_MODES, NOISE, UNKNOWN, UNLISTED_QAM
-from modrec.signals.air import SHARES, AirScene, random_scene
-from modrec.signals.arrival import Arrival
-from modrec.signals.sound import Audio
+from modrec.datasets.labelling import label_of
+from modrec.frontend.views import SHAPES
+from modrec.frontend.wideband import WidebandFrontEnd
+from modrec.io.outputs import whole
+from modrec.records.labels import KNOWN_MODES, NOISE, UNKNOWN
+from modrec.records.seconds import NOMINAL_RATE_HZ
+from modrec.signals.captures import random_capture
 
-LABELS = (*KNOWN_MODES, UNKNOWN, NOISE, UNLISTED_QAM)
-NO_LABEL = -1  # the target of an example that only the verifier learns from
-EXAMPLES_A_SCENE = 3  # on average, where the boxes are drawn
-_MOST_SAMPLES, _MOST_DRAWN_SAMPLES = 1 << 18, 1 << 16  # of a scene
-_MOST_EACH, _MOST_OF_A_LABEL = 3, 9  # examples from one transmitter, and from one scene
-_RARER = {"CW": 0.2, NOISE: 0.5}  # the share that is drawn of what nearly every scene has
-
-Example = dict[str, np.ndarray]
+LABELS = (*KNOWN_MODES, UNKNOWN, NOISE)
+_MOST_EACH = 2  # examples of one label from one capture
 
 
-def _scene(rng: Generator, library: Path | None, shares: Mapping[str, float], most_samples: int) -> AirScene:
-    return random_scene(rng, Audio(library), SHARES | {UNLISTED_QAM: 1.0} | dict(shares), most_samples)
+def capture_examples(rng: np.random.Generator, label: str) -> Iterator[tuple[dict[str, np.ndarray], str]]:
+    """Run the front end over one random capture, and yield the views and label of what it finds."""
+    scene = random_capture(rng, label)
+    front_end = WidebandFrontEnd(NOMINAL_RATE_HZ, torch.device("cpu"))
+    windows = chain(front_end.intake.push(scene.samples), front_end.intake.finish())
+    candidates = [candidate for window in windows for candidate in front_end.candidates(window)]
+    candidates.sort(key=lambda candidate: -candidate.sighting.energy)
+    taken: list[str] = []
+    for candidate in candidates[:6]:
+        # Nearly every capture has a plain noise floor, and a few of those are enough.
+        if candidate.sighting.fills and label not in (NOISE, "OFDM", "OOK") and taken and rng.random() < 0.93:
+            continue
+        found = label_of(candidate, scene.truths)
+        if found == NOISE and candidate.is_line_at_zero:
+            found = "CW"  # which it is; the engine knows whose
+        if found and taken.count(found) < _MOST_EACH:
+            taken.append(found)
+            yield candidate.views.arrays, found
 
 
-def _example(measured: Measurement, detection: Detection, label: str | None) -> Example:
-    arrays = extract_features(measured, detection).arrays
-    target = np.array(LABELS.index(label) if label else NO_LABEL, np.int64)
-    return {name: values.astype(np.float16) for name, values in arrays.items()} | {TARGETS: target}
+def write_shard(path: Path, seed: Sequence[int], num_captures: int, shares: Mapping[str, float]) -> None:
+    """Write the examples of `num_captures` captures. A label's share of them is 1 unless `shares` says otherwise."""
+    torch.set_num_threads(1)
+    weights = np.array([shares.get(label, 1.0) for label in LABELS])
+    examples: list[tuple[dict[str, np.ndarray], str]] = []
+    for number in range(num_captures):
+        rng = np.random.default_rng([*seed, number])
+        examples += capture_examples(rng, LABELS[rng.choice(len(LABELS), p=weights / weights.sum())])
+    with whole(path, overwrite=True) as partial, h5py.File(partial, "w") as file:
+        file.attrs.update(seed=seed, labels=LABELS)
+        file["label"] = np.array([LABELS.index(label) for _, label in examples], np.int64)
+        for name in SHAPES:
+            file[name] = np.stack([views[name] for views, _ in examples]).astype(np.float16)
 
 
-def _search(scene: AirScene, detector: bytes, is_transmitter: Callable[[Detection, Intake], bool]) -> None:
-    """Search a scene as the engine does, with the truth in the place of the verifier."""
-    second, cpu = max(int(scene.rate_hz), len(scene.samples) // 8), torch.device("cpu")
-    intake = Intake(second, cpu)
-    search, order = Search(open_detector(detector), second, intake), np.random.default_rng(0)
+def read_shards(paths: Sequence[Path]) -> Examples:
+    def column(name: str) -> torch.Tensor:
+        parts = []
+        for path in paths:
+            with h5py.File(path) as file:
+                parts.append(file[name][:])
+        return torch.from_numpy(np.concatenate(parts))
 
-    def judge(asked: Sequence[tuple[Detection, bool]]) -> list[bool]:
-        answers = {at: is_transmitter(asked[at][0], intake) for at in order.permutation(len(asked))}
-        return [answers[at] for at in range(len(asked))]
-
-    for _ in chain(intake.push(scene.samples), intake.finish()):
-        search.advance(judge)
-
-
-def searched_examples(
-    detector: bytes, library: Path | None, shares: Mapping[str, float], rng: Generator
-) -> list[Example]:
-    """`detector` is its ONNX export. Each example has the verifier's `placed`, `measured` and `role` too."""
-    scene, examples, counts = _scene(rng, library, shares, _MOST_SAMPLES), [], Counter[object]()
-
-    def is_transmitter(detection: Detection, intake: Intake) -> bool:
-        owner = owner_of(detection, scene)
-        name = owner.label if isinstance(owner, Arrival) else None
-        kind = name or detection.fills  # the floor is offered so often that it would crowd out the other artefacts
-        counts.update({owner if name else None, kind})
-        # A long train of bursts, and a crowd of like signals, count for less. The weight keeps the verifier's odds.
-        chance = min(1, _MOST_OF_A_LABEL / 2 / counts[kind])
-        if rng.random() < chance * (min(1, _MOST_EACH / counts[owner]) if name else 1):
-            measured = measure(intake.channelizer, detection)
-            if is_worth_naming(measured, detection):
-                context = {
-                    "placed": placed_features(detection),
-                    "measured": measured_features(measured, detection, intake.envelope),
-                    "role": np.array(role_of(owner, measured), np.int64),
-                    "weight": np.array(chance**-0.5, np.float32),
-                }
-                label = label_of(owner, detection, measured, scene) if owner else None
-                examples.append(_example(measured, detection, label) | context)
-        return name not in (None, NOISE)
-
-    _search(scene, detector, is_transmitter)
-    return examples
-
-
-def drawn_examples(library: Path | None, shares: Mapping[str, float], rng: Generator) -> list[Example]:
-    """Return the classifier's examples of one short band, at a fraction of the cost of searching it."""
-    scene, examples, counts = _scene(rng, library, shares, _MOST_DRAWN_SAMPLES), [], Counter[str]()
-    intake = Intake.of(scene.samples, len(scene.samples) // 8)
-    for detection in drawn_boxes(rng, scene):
-        owner = owner_of(detection, scene)
-        name = owner.label if isinstance(owner, Arrival) else owner
-        if owner and name and counts[name] < _MOST_OF_A_LABEL and rng.random() < _RARER.get(name, 1):
-            measured = measure(intake.channelizer, detection)
-            if is_worth_naming(measured, detection) and (label := label_of(owner, detection, measured, scene)):
-                counts[name] += 1
-                examples.append(_example(measured, detection, label))
-    return examples
-
-
-def views_of(searched: Examples) -> Examples:
-    """Return only what the classifier takes."""
-    return replace(searched, inputs={name: searched.inputs[name] for name in SHAPES})
-
-
-def labelled(searched: Examples) -> Examples:
-    return views_of(searched)[searched.targets != NO_LABEL]
+    return Examples({name: column(name) for name in SHAPES}, column("label"))

@@ -23,7 +23,7 @@ from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM
 from modrec.records.labels import family_of
 from modrec.records.truth import Truth
-from modrec.signals.spurs import SPUR
+from modrec.signals.receiver import SPUR
 
 log = logging.getLogger(__name__)
 

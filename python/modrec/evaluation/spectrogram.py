@@ -11,10 +11,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle as Patch
 
-from modrec.dsp.waterfall import Waterfall, shades
 from modrec.evaluation.boxes import Box, Rectangle, joined, label_places
 from modrec.evaluation.listing import Listing
 from modrec.evaluation.summary import Summary
+from modrec.frontend.waterfall import Waterfall, shades
 from modrec.io.outputs import whole
 from modrec.io.recording import Recording
 from modrec.records.colours import colours_of

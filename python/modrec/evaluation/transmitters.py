@@ -11,7 +11,7 @@ from modrec.evaluation.answers import Answer, Answers, family_said
 from modrec.evaluation.overlaps import Overlap, Region, overlaps
 from modrec.records.result import Result
 from modrec.records.truth import Truth
-from modrec.signals.spurs import SPUR
+from modrec.signals.receiver import SPUR
 
 Outcome = Literal["found", "missed", "split", "merged"]
 OUTCOMES: tuple[Outcome, ...] = ("found", "missed", "split", "merged")

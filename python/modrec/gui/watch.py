@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from modrec.dsp.waterfall import FLOOR_DB, NUM_BINS, Waterfall
+from modrec.frontend.waterfall import FLOOR_DB, NUM_BINS, Waterfall
 from modrec.inference.engine import Engine
 from modrec.inference.model import Model
-from modrec.inference.track_report import TrackReport
+from modrec.inference.tracks import Verdict
 from modrec.learner.keeping import Keeper, Signal
 from modrec.records.labels import UNKNOWN
 from modrec.records.result import Result
@@ -89,9 +89,9 @@ class Watch(Engine):
                 self._newest = (self._newest - 1) % NUM_ROWS
                 self._rows[self._newest] = row
 
-    def _of_signal(self, report: TrackReport) -> list[Result]:
-        results = super()._of_signal(report)
-        self.runners_up[report.track] = sorted(report.decision.probabilities.items(), key=lambda pair: -pair[1])[:4]
+    def _of_signal(self, verdict: Verdict) -> list[Result]:
+        results = super()._of_signal(verdict)
+        self.runners_up[verdict.track] = sorted(verdict.decision.probabilities.items(), key=lambda pair: -pair[1])[:4]
         for result in results:
             with self._lock:
                 self._recent.append(result)

@@ -7,9 +7,9 @@ import pyqtgraph
 from PyQt5.QtCore import QPointF, QRectF, Qt, pyqtSignal
 from PyQt5.QtGui import QColor, QFontMetrics, QPainter, QPen, QTransform
 
-from modrec.dsp.waterfall import shades
 from modrec.evaluation.boxes import Box, Rectangle, joined, label_places
 from modrec.evaluation.listing import Listing
+from modrec.frontend.waterfall import shades
 from modrec.gui.watch import NUM_ROWS, Sight
 from modrec.records.colours import colours_of
 from modrec.records.labels import UNKNOWN

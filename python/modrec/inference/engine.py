@@ -9,13 +9,13 @@ from itertools import count
 
 import numpy as np
 
-from modrec.inference.framing import FramePipeline, FrameReports
+from modrec.inference.framing import FrameStretch, FrameVerdicts
 from modrec.inference.model import Model
-from modrec.inference.pipeline import Pipeline
 from modrec.inference.reporting import Reporter
 from modrec.inference.routing import Route
 from modrec.inference.runtimes import gpu_errors
-from modrec.inference.track_report import TrackReport
+from modrec.inference.stretch import Stretch
+from modrec.inference.tracks import Verdict
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM, Form
 from modrec.records.result import Result
@@ -48,7 +48,7 @@ class Engine:
         self.model = model or Model()
         self.position = self._origin = 0
         self._numbers, self._reporter = count(), Reporter(self.tuning)
-        self._pipeline: Pipeline | FramePipeline | None = None
+        self._stretch: Stretch | FrameStretch | None = None
         self._is_real = False
         self.cancelled, self.num_unsearched = threading.Event(), 0
         self._routing: tuple[Collection[str], float | None, Callable[[Routed], object]] | None = None
@@ -71,8 +71,8 @@ class Engine:
     @gpu_errors()
     def reserve(self) -> None:
         """Before the first sample, claim the memory that a complex stream needs, so that it starts at full speed."""
-        if self.model.form == STREAM and isinstance(pipeline := self._begun(real=False), Pipeline):
-            pipeline.reserve()
+        if self.model.form == STREAM and isinstance(stretch := self._begun(real=False), Stretch):
+            stretch.reserve()
 
     @gpu_errors()
     def push(self, samples: np.ndarray) -> list[Result]:
@@ -84,9 +84,9 @@ class Engine:
             )
         if not len(samples):
             return []
-        reports = self._begun(real=samples.dtype.kind == "f").push(samples)
+        verdicts = self._begun(real=samples.dtype.kind == "f").push(samples)
         self.position += len(samples)
-        return self._results(reports)
+        return self._results(verdicts)
 
     @gpu_errors()
     def push_frames(self, items: np.ndarray, starts: np.ndarray | None = None) -> list[Result]:
@@ -98,20 +98,20 @@ class Engine:
         if (items.ndim, items.dtype.kind) not in ((2, "c"), (3, "f"), (3, "u")):
             raise ModrecError(f"{items.dtype} of shape {items.shape} is neither complex frames nor real images")
         self.model.bundle.require(Form("frames" if items.ndim == 2 else "images", items.shape[1:]), "it was given")
-        size, pipeline = self.model.form.size, self._begun(self._is_real)
-        assert isinstance(pipeline, FramePipeline)
+        size, stretch = self.model.form.size, self._begun(self._is_real)
+        assert isinstance(stretch, FrameStretch)
         starts = self.position + size * np.arange(len(items)) if starts is None else np.asarray(starts)
         if len(starts):
             self.position = int(starts[-1]) + size
-        return self._results(pipeline.judge(items, starts))
+        return self._results(stretch.judge(items, starts))
 
     @gpu_errors()
     def finish(self) -> list[Result]:
         """Return the remaining results. Samples that are pushed later begin new tracks."""
-        pipeline, self._pipeline = self._pipeline, None
-        results = self._results(pipeline.finish()) if pipeline else []
-        if isinstance(pipeline, Pipeline) and self.cancelled.is_set():
-            self.num_unsearched += max(self.position - self._origin - pipeline.num_searched, 0)
+        stretch, self._stretch = self._stretch, None
+        results = self._results(stretch.finish()) if stretch else []
+        if isinstance(stretch, Stretch) and self.cancelled.is_set():
+            self.num_unsearched += max(self.position - self._origin - stretch.num_searched, 0)
         return results
 
     def retune(self, tuning: Tuning, position: int | None = None) -> list[Result]:
@@ -135,38 +135,36 @@ class Engine:
         self.position += num_samples
         return results
 
-    def _begun(self, real: bool) -> Pipeline | FramePipeline:
+    def _begun(self, real: bool) -> Stretch | FrameStretch:
         self.model.refresh()
-        if self._pipeline is None:
+        if self._stretch is None:
             self._origin, self._is_real = self.position, real
             if self.model.form == STREAM:
                 second, route = self._reporter.second, self._route()
-                self._pipeline = Pipeline(
-                    self.model, second, self._numbers, real, route=route, cancelled=self.cancelled
-                )
+                self._stretch = Stretch(self.model, second, self._numbers, real, route=route, cancelled=self.cancelled)
             else:
-                self._pipeline = FramePipeline(self.model, self.position, next(self._numbers), real)
+                self._stretch = FrameStretch(self.model, self.position, next(self._numbers), real)
         if real != self._is_real:
             raise ModrecError("real and complex samples cannot be mixed in one stream")
-        return self._pipeline
+        return self._stretch
 
-    def _results(self, reports: Sequence[TrackReport | FrameReports]) -> list[Result]:
+    def _results(self, verdicts: Sequence[Verdict | FrameVerdicts]) -> list[Result]:
         results, model = [], self.model
-        for report in reports:
-            if isinstance(report, FrameReports):
-                results += self._reporter.of_frames(report, model.form.size, model.version)
+        for verdict in verdicts:
+            if isinstance(verdict, FrameVerdicts):
+                results += self._reporter.of_frames(verdict, model.form.size, model.version)
             else:
-                results += self._of_signal(report)
+                results += self._of_signal(verdict)
         return results
 
     def _route(self) -> Route | None:
         names, rate_hz, _ = self._routing or ((), None, None)
         return Route(names, rate_hz and min(rate_hz / (self.tuning.sample_rate_hz or 1), 1)) if names else None
 
-    def _of_signal(self, report: TrackReport) -> list[Result]:
+    def _of_signal(self, verdict: Verdict) -> list[Result]:
         results, piece, rate_hz = (
-            self._reporter.of_signal(report, self._origin),
-            report.piece,
+            self._reporter.of_signal(verdict, self._origin),
+            verdict.piece,
             self.tuning.sample_rate_hz or 1,
         )
         if self._routing and piece and len(piece.samples):

@@ -4,19 +4,17 @@ import logging
 import subprocess
 import sys
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from modrec.features.inputs import network_inputs
+from modrec.frontend.inputs import network_inputs
 from modrec.inference.decisions import Decider, Decisions
 from modrec.inference.runtimes import Runtime, open_runtime, run_on
-from modrec.models.bundle import DETECTOR_ONNX, VERIFIER_ONNX, Bundle
+from modrec.models.bundle import Bundle
 from modrec.models.store import Store
 from modrec.models.systems import Systems
-from modrec.networks.sessions import open_detector
 from modrec.records.errors import ModrecError
 
 log = logging.getLogger(__name__)
@@ -37,12 +35,6 @@ class Loaded:
         same = before and before.bundle.network_digest == bundle.network_digest
         runtime = before.runtime if before and same else open_runtime(bundle, device)
         return cls(bundle, runtime, Decider(bundle.head(), bundle.manifest), bundle.systems())
-
-    @cached_property
-    def detector(self) -> tuple[Runtime, Runtime]:
-        """The detector and its verifier."""
-        files = self.bundle.detector_files(or_shipped=True)
-        return open_detector(files[DETECTOR_ONNX]), open_detector(files[VERIFIER_ONNX])
 
     @property
     def version(self) -> str:

@@ -1,4 +1,4 @@
-"""Turns reports, which count in samples, into results in hertz and UTC."""
+"""Turns verdicts, which count in samples, into results in hertz and UTC."""
 
 import math
 from dataclasses import replace
@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from modrec.inference.framing import FrameReports
-from modrec.inference.track_report import TrackReport
+from modrec.inference.framing import FrameVerdicts
+from modrec.inference.tracks import Verdict
 from modrec.records.result import Result
 from modrec.records.seconds import samples_in_a_second
 from modrec.records.tuning import Tuning
@@ -40,17 +40,17 @@ class Reporter:
         centre = self._tuning.center_freq_hz
         return None if centre is None or not self._tuning.sample_rate_hz else round(centre + offset_hz, 2)
 
-    def of_signal(self, report: TrackReport, origin: int) -> list[Result]:
-        """Return a report as results of at most a second each."""
-        seen, decision, rate = report.classification, report.decision, self._rate
+    def of_signal(self, verdict: Verdict, origin: int) -> list[Result]:
+        """Return a verdict as results of at most a second each."""
+        seen, decision, rate = verdict.observation, verdict.decision, self._rate
         band = seen.band_as(decision.label)
         symbol_rate = seen.symbol_rate if seen.decision.family == decision.family else None
         whole = Result(
-            label=report.system or decision.label,
-            confidence=round(decision.family_confidence if report.system else decision.confidence, 4),
+            label=verdict.system or decision.label,
+            confidence=round(decision.family_confidence if verdict.system else decision.confidence, 4),
             family=decision.family,
             family_confidence=round(decision.family_confidence, 4),
-            track=report.track,
+            track=verdict.track,
             sample_start=origin + seen.start,
             sample_count=seen.stop - seen.start,
             freq_offset_hz=_figures(band.centre * rate, 9),
@@ -60,7 +60,7 @@ class Reporter:
             symbol_rate_hz=symbol_rate and _figures(symbol_rate * rate, 5),
             freq_hz=self._absolute(band.centre * rate),
             time=None,
-            model=report.model,
+            model=verdict.model,
         )
         pieces = math.ceil(whole.sample_count / self.second)
         edges = [whole.sample_start + whole.sample_count * piece // pieces for piece in range(pieces + 1)]
@@ -69,13 +69,13 @@ class Reporter:
             for start, stop in pairwise(edges)
         ]
 
-    def of_frames(self, reports: FrameReports, length: int, version: str) -> list[Result]:
-        decided, measured = reports.decisions, reports.measurements
-        count, starts, offsets = len(reports.starts), reports.starts.tolist(), (measured.centre * self._rate).tolist()
+    def of_frames(self, verdicts: FrameVerdicts, length: int, version: str) -> list[Result]:
+        decided, measured = verdicts.decisions, verdicts.measurements
+        count, starts, offsets = len(verdicts.starts), verdicts.starts.tolist(), (measured.centre * self._rate).tolist()
         columns: list[list[Any]] = [  # in the order of the fields of `Result`
             *(decided.label.tolist(), _rounded(decided.confidence, 4)),
             *(decided.family.tolist(), _rounded(decided.family_confidence, 4)),
-            *([reports.track] * count, starts, [length] * count, offsets, (measured.width * self._rate).tolist()),
+            *([verdicts.track] * count, starts, [length] * count, offsets, (measured.width * self._rate).tolist()),
             *(_rounded(measured.snr_db, 2), _rounded(measured.power_dbfs, 2), [None] * count),
             *(list(map(self._absolute, offsets)), list(map(self._text_of_time, starts)), [version] * count),
         ]

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from modrec.dsp.band import Band, wrap
-from modrec.dsp.channelizer import Channelizer
-from modrec.inference.classification import Classification
-from modrec.inference.track_report import TrackReport
+from modrec.frontend.band import Band, wrap
+from modrec.frontend.history import History
+from modrec.inference.observations import Observation
+from modrec.inference.tracks import Verdict
 from modrec.signals.delays import REACH, DelayLine
 from modrec.signals.shaping import phasor
 
@@ -26,8 +26,10 @@ class Route:
     names: Collection[str]
     rate: float | None = None
 
-    def takes(self, report: TrackReport) -> bool:
-        return any(name in self.names for name in ("all", report.system, report.decision.label, report.decision.family))
+    def takes(self, verdict: Verdict) -> bool:
+        return any(
+            name in self.names for name in ("all", verdict.system, verdict.decision.label, verdict.decision.family)
+        )
 
 
 @dataclass(frozen=True)
@@ -43,20 +45,20 @@ class Piece:
 class _Tap:
     """Follows one transmission. It keeps its band and its filter's state, so that its pieces join."""
 
-    def __init__(self, channelizer: Channelizer, band: Band, start: int, rate: float | None) -> None:
+    def __init__(self, history: History, band: Band, start: int, rate: float | None) -> None:
         self.band, self._rate = band, rate or min(_OVERSAMPLING * band.width, 1)
         self._passband = Band(band.centre, min(_PASSED * band.width, 0.9 * self._rate, 1))
-        self._wide = Band(band.centre, min(2 * self._passband.width + 16 / channelizer.fft_size, 1))
-        self._cut_rate = channelizer.isolate(self._wide, start, start + 1).rate
+        self._wide = Band(band.centre, min(2 * self._passband.width + 16 / history.fft_size, 1))
+        self._cut_rate = history.isolate(self._wide, start, start + 1).rate
         self._step = round(1 / self._cut_rate)
         self._origin = self.stop = -(-start // self._step) * self._step
         self._filter = scipy.signal.butter(8, min(self._passband.width / self._cut_rate, 0.99), output="sos")
         self._state, self._line, self._count = np.zeros((len(self._filter), 2), complex), DelayLine(), 0
 
-    def read(self, channelizer: Channelizer, stop: int) -> Piece:
+    def read(self, history: History, stop: int) -> Piece:
         count, ratio = max((stop - self.stop) // self._step, 0), self._cut_rate / self._rate
         if count:
-            cut = channelizer.isolate(self._wide, self.stop, self.stop + count * self._step)
+            cut = history.isolate(self._wide, self.stop, self.stop + count * self._step)
             samples = cut.samples[:count]
             turn = wrap(cut.centre - self.band.centre) * self._step
             centred = samples * phasor(turn * (self._line.stop + np.arange(len(samples))))
@@ -72,47 +74,46 @@ class _Tap:
         return Piece(np.concatenate(parts), start, self.band.centre, self._rate)
 
 
-def _band_and_margin(seen: Classification, channelizer: Channelizer) -> tuple[Band, int]:
+def _band_and_margin(seen: Observation, history: History) -> tuple[Band, int]:
     band = seen.sidebands.hull(seen.occupied)
-    return Band(band.centre, max(band.width, 1 / channelizer.fft_size)), int(_MARGIN / max(band.width, 1e-4))
+    return Band(band.centre, max(band.width, 1 / history.fft_size)), int(_MARGIN / max(band.width, 1e-4))
 
 
 class Router:
     def __init__(self, route: Route) -> None:
         self._route, self._taps = route, dict[int, _Tap]()
-        self._rescued: dict[tuple[int, int], Piece | None] = {}  # by track, and by where the report ends
+        self._rescued: dict[tuple[int, int], Piece | None] = {}  # by track, and by where the verdict ends
 
-    def piece(self, report: TrackReport, channelizer: Channelizer, now: int) -> Piece | None:
-        """Return the samples of a report that the route takes."""
-        if not self._route.takes(report):
-            self._taps.pop(report.track, None)
+    def piece(self, verdict: Verdict, history: History, now: int) -> Piece | None:
+        """Return the samples of a verdict that the route takes."""
+        if not self._route.takes(verdict):
+            self._taps.pop(verdict.track, None)
             return None
-        return self._cut(report, channelizer, now)
+        return self._cut(verdict, history, now)
 
-    def rescue(self, held: list[TrackReport], channelizer: Channelizer, now: int, next_start: int) -> None:
-        """Cut out the held reports that begin before `next_start`, where the channelizer will begin when next asked.
+    def rescue(self, held: list[Verdict], history: History, now: int, next_start: int) -> None:
+        """Cut out the held verdicts that begin before `next_start`, where the history will begin when next asked.
 
         Their labels may still change, so this is done whatever the route takes.
         """
         self._rescued = {
-            (report.track, report.classification.stop): self._cut(report, channelizer, now)
-            for report in held
-            if max(report.classification.start - _band_and_margin(report.classification, channelizer)[1], 0)
-            < next_start
+            (verdict.track, verdict.observation.stop): self._cut(verdict, history, now)
+            for verdict in held
+            if max(verdict.observation.start - _band_and_margin(verdict.observation, history)[1], 0) < next_start
         }
 
-    def _cut(self, report: TrackReport, channelizer: Channelizer, now: int) -> Piece | None:
-        seen = report.classification
-        if (report.track, seen.stop) in self._rescued:
-            return self._rescued[report.track, seen.stop]
-        tap, (band, margin) = self._taps.pop(report.track, None), _band_and_margin(seen, channelizer)
-        if seen.stop <= channelizer.start:
+    def _cut(self, verdict: Verdict, history: History, now: int) -> Piece | None:
+        seen = verdict.observation
+        if (verdict.track, seen.stop) in self._rescued:
+            return self._rescued[verdict.track, seen.stop]
+        tap, (band, margin) = self._taps.pop(verdict.track, None), _band_and_margin(seen, history)
+        if seen.stop <= history.start:
             return None
         holds = tap and tap.band.scaled(_PASSED).overlap(band) > 0.9 * band.width
-        if not (tap and holds and tap.stop >= max(seen.start - 4 * margin, channelizer.start)):
-            tap = _Tap(channelizer, band, max(seen.start - margin, channelizer.start), self._route.rate)
-        piece = tap.read(channelizer, min(seen.stop + margin, now))
-        self._taps[report.track] = tap
+        if not (tap and holds and tap.stop >= max(seen.start - 4 * margin, history.start)):
+            tap = _Tap(history, band, max(seen.start - margin, history.start), self._route.rate)
+        piece = tap.read(history, min(seen.stop + margin, now))
+        self._taps[verdict.track] = tap
         if len(self._taps) > _MOST_TAPS:
             del self._taps[next(iter(self._taps))]
         return piece

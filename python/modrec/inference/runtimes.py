@@ -12,9 +12,9 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from modrec.features.inputs import input_shapes
+from modrec.frontend.inputs import input_shapes
 from modrec.models.bundle import Bundle
-from modrec.networks.sessions import onnx_session
+from modrec.models.export import onnx_session
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM
 
@@ -56,11 +56,6 @@ def _run_test_batch(device: torch.device) -> None:
     torch.fft.rfft(features @ features.mT).real.sum().item()
 
 
-def is_one_of_several() -> bool:
-    """Tell whether torchrun started this process beside others. Each then has its own GPU."""
-    return int(os.environ.get("WORLD_SIZE", 1)) > 1
-
-
 def choose_device(name: str) -> torch.device:
     """A GPU must run a batch to be chosen: torch also calls a card available that its build has no kernels for."""
     if name not in DEVICES:
@@ -69,10 +64,11 @@ def choose_device(name: str) -> torch.device:
         raise ModrecError(f"device is 'cuda', but torch {torch.__version__} finds no GPU; use 'cpu' or 'auto'")
     if name == "cpu" or not torch.cuda.is_available():
         return torch.device("cpu")
+    is_one_of_several = int(os.environ.get("WORLD_SIZE", 1)) > 1  # under torchrun, where each process has its own GPU
     try:
-        _run_test_batch(torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if is_one_of_several() else "cuda"))
+        _run_test_batch(torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if is_one_of_several else "cuda"))
     except Exception as error:  # a driver, a library and torch's lazy start each raise their own kind
-        if name == "cuda" or is_one_of_several():  # one process on the CPU would leave the others waiting for it
+        if name == "cuda" or is_one_of_several:  # one process on the CPU would leave the others waiting for it
             raise _cannot_run(error) from error
         return _fall_back(_cannot_run(error))
     return torch.device("cuda")

@@ -6,7 +6,7 @@ import re
 import shutil
 import uuid
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -20,7 +20,6 @@ from modrec.io import sidecar, sigmf
 from modrec.io.outputs import whole
 from modrec.io.recording import Recording
 from modrec.io.sigmf import annotation, described
-from modrec.records.dominant import dominant
 from modrec.records.errors import ModrecError
 from modrec.records.result import Result
 
@@ -129,8 +128,8 @@ class Annotator:
                 shutil.copymode(target, partial)
 
     def _annotation(self, group: Sequence[Result], axes: _Axes) -> dict[str, Any]:
-        """Several results get their dominant label, and the median figures of those that have it."""
-        label = (dominant(group) or group[0]).label
+        """Several results get their commonest label, and the median figures of those that have it."""
+        label, count = Counter(result.label for result in group).most_common(1)[0]
         agreeing = [result for result in group if result.label == label]
         confidence, snr_db, offset_hz, width_hz = (
             median(getattr(result, key) for result in agreeing)
@@ -138,7 +137,7 @@ class Annotator:
         )
         comment = f"{confidence:.0%} sure, {snr_db:.0f} dB, family {agreeing[0].family}, model {agreeing[0].model}"
         if len(group) > 1:
-            comment += f", in {len(agreeing)} of {len(group)} results"
+            comment += f", in {count} of {len(group)} results"
         start, stop = (axes.origin + at for at in (group[0].sample_start, max(item.sample_stop for item in group)))
         band_hz = None
         if rate_hz := self._recording.tuning.sample_rate_hz:

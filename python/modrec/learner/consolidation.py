@@ -89,7 +89,7 @@ def consolidate(
     kept = some_of_each(targets, 1000, seed)
     head = fit_head(embeddings[kept], targets[kept], about.labels, seed, about.false_unknown)
     files = network_files(network, about.form, held) | head_files(head, embeddings[kept], targets[kept])
-    return save_bundle(output, "adapted", about, {"forgotten": shares[0] - shares[1]}, files | base.detector_files())
+    return save_bundle(output, "adapted", about, {"forgotten": shares[0] - shares[1]}, files)
 
 
 def _end_with(parent: BaseProcess) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from modrec.inference.extraction import Spot
+from modrec.inference.hearing import Spot
 from modrec.learner.capture import About, Capture
 from modrec.learner.taking import MOST_READ, capture_of, spot_of
 from modrec.records.dominant import Dominant

@@ -5,7 +5,7 @@ import time
 import numpy as np
 from pydantic import PositiveFloat
 
-from modrec.dsp.band import Band
+from modrec.frontend.band import Band
 from modrec.learner.capture import MOST_SAMPLES, About, Capture, LabelKind
 from modrec.learner.taking import MOST_READ, band_at, captured
 from modrec.records.errors import ModrecError

@@ -12,13 +12,13 @@ from numpy.random import Generator
 from safetensors import numpy as safe_numpy
 
 from modrec.datasets.examples import Examples
-from modrec.dsp.analytic import Analytic
-from modrec.dsp.band import Band
-from modrec.features.inputs import input_shapes, network_inputs
-from modrec.frames.imager import ImagerSettings, to_images
-from modrec.inference.classification import Classification
-from modrec.inference.extraction import HELD_OUT, examples_seen, heard, heard_again, noisier, strongest
+from modrec.frontend.analytic import Analytic
+from modrec.frontend.band import Band
+from modrec.frontend.imager import ImagerSettings, to_images
+from modrec.frontend.inputs import input_shapes, network_inputs
+from modrec.inference.hearing import HELD_OUT, examples_seen, heard, heard_again, noisier, strongest
 from modrec.inference.model import Loaded, Model
+from modrec.inference.observations import Observation
 from modrec.io.outputs import whole
 from modrec.learner.capture import Capture
 from modrec.models.systems import Traits
@@ -67,7 +67,7 @@ class Studied:
 
 
 def _frames(
-    base: Model, samples: np.ndarray, track: list[Classification], count: int, rng: Generator
+    base: Model, samples: np.ndarray, track: list[Observation], count: int, rng: Generator
 ) -> tuple[Examples, np.ndarray]:
     form, size = base.form, base.form.size
     if not (spans := [seen for seen in track if seen.stop - seen.start >= 4 * size]):
@@ -98,7 +98,7 @@ def study(capture: Capture, base: Model, wideband: Model, num_variants: int = 16
     about, samples = capture.about, capture.samples
     rate_hz, rng = samples_in_a_second(about.sample_rate_hz), np.random.default_rng(int(capture.id[:16], 16))
     band = about.band and Band(sum(about.band) / 2, about.band[1] - about.band[0])
-    track = [report.classification for report in strongest(heard(wideband, samples, rate_hz), band, len(samples))]
+    track = [verdict.observation for verdict in strongest(heard(wideband, samples, rate_hz), band, len(samples))]
     # A false alarm does not come back when the same samples are cut differently, or given a little more noise.
     count = num_variants if base.form == STREAM else 8
     again = list(islice(heard_again(wideband, samples, rate_hz, track, rng), count)) if track else []

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from scipy import fft
 
-from modrec.dsp.band import Band, wrap
+from modrec.frontend.band import Band, wrap
 from modrec.inference.api import stream_results
-from modrec.inference.extraction import Spot, strongest_track
+from modrec.inference.hearing import Spot, strongest_track
 from modrec.inference.model import Model
 from modrec.io.recording import Annotation, Recording
 from modrec.learner.capture import MOST_SAMPLES, About, Capture

@@ -12,13 +12,12 @@ from safetensors import torch as safe_torch
 from torch import nn
 
 from modrec.datasets.examples import Examples
-from modrec.features import wideband
+from modrec.frontend import views
 from modrec.io.outputs import whole
-from modrec.models.export import export, export_detector
+from modrec.models.export import export
 from modrec.models.head import Head
 from modrec.models.manifest import FORMAT_VERSION, Description, Format, Manifest
 from modrec.models.systems import Systems, Traits
-from modrec.networks.detector import DetectorNetwork
 from modrec.networks.registry import build_network
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM, Form
@@ -28,13 +27,11 @@ SHIPPED_FOR = {"stream": "wideband", "frames": "frames", "images": "images"}
 MANIFEST, _WEIGHTS, _ONNX = "manifest.json", "network.safetensors", "network.onnx"
 _HEAD, _EMBEDDINGS, _EXEMPLARS = "head.safetensors", "embeddings.safetensors", "exemplars.safetensors"
 _SYSTEMS = "systems.safetensors"
-DETECTOR_WEIGHTS, DETECTOR_ONNX, VERIFIER_ONNX = "detector.safetensors", "detector.onnx", "verifier.onnx"
-_DETECTOR = DETECTOR_WEIGHTS, DETECTOR_ONNX, VERIFIER_ONNX
-FILES = (_WEIGHTS, _ONNX, _HEAD, _EMBEDDINGS, _EXEMPLARS, _SYSTEMS, *_DETECTOR)
+FILES = (_WEIGHTS, _ONNX, _HEAD, _EMBEDDINGS, _EXEMPLARS, _SYSTEMS)
 
 
 def _front_end_version(form: Form) -> int:
-    return wideband.VERSION if form == STREAM else 1
+    return views.VERSION if form == STREAM else 1
 
 
 @dataclass(frozen=True)
@@ -78,11 +75,6 @@ class Bundle:
     def onnx(self) -> bytes | None:
         return self._read(_ONNX) if _ONNX in self.manifest.sha256 else None
 
-    def detector_files(self, or_shipped: bool = False) -> dict[str, bytes]:
-        """Return the files of its detector and verifier. A bundle that has none uses the shipped ones."""
-        holder = Bundle.open() if or_shipped and DETECTOR_ONNX not in self.manifest.sha256 else self
-        return {name: holder._read(name) for name in _DETECTOR if name in holder.manifest.sha256}
-
     def network(self) -> nn.Module:
         manifest = self.manifest
         network = build_network(manifest.network, manifest.form, manifest.network_options)
@@ -118,7 +110,7 @@ class Bundle:
 
     def files(self, only_network: bool = False) -> dict[str, bytes]:
         """Return the contents of its files, all but the manifest."""
-        names = (_WEIGHTS, _ONNX, *_DETECTOR) if only_network else FILES
+        names = (_WEIGHTS, _ONNX) if only_network else FILES
         return {name: self._read(name) for name in names if name in self.manifest.sha256}
 
     def copy_to(self, folder: Path) -> None:
@@ -129,24 +121,14 @@ class Bundle:
         return safe_numpy.load(self._read(_EXEMPLARS)) if _EXEMPLARS in self.manifest.sha256 else None
 
 
-def _weights(network: nn.Module, in_half: bool) -> bytes:
-    return safe_torch.save(
-        {
-            key: (values.half() if in_half and values.is_floating_point() else values).contiguous().clone()
-            for key, values in network.cpu().state_dict().items()
-        }
-    )
-
-
-def detector_files(network: DetectorNetwork) -> dict[str, bytes]:
-    return {DETECTOR_WEIGHTS: _weights(network, False), DETECTOR_ONNX: export_detector(network)}
-
-
 def network_files(network: nn.Module, form: Form, examples: Examples) -> dict[str, bytes]:
     """Return the weights and their export. The wideband network's are stored in half precision."""
-    weights = _weights(network, form == STREAM)
+    weights = {
+        key: (values.half() if form == STREAM and values.is_floating_point() else values).contiguous().clone()
+        for key, values in network.cpu().state_dict().items()
+    }
     exported = export(network, {name: values[:16].float() for name, values in examples.inputs.items()})
-    return {_WEIGHTS: weights} | ({_ONNX: exported} if exported else {})
+    return {_WEIGHTS: safe_torch.save(weights)} | ({_ONNX: exported} if exported else {})
 
 
 def head_files(head: Head, embeddings: np.ndarray, targets: np.ndarray) -> dict[str, bytes]:

@@ -4,27 +4,30 @@ import contextlib
 import io
 import logging
 import warnings
-from collections.abc import Sequence
 
 import numpy as np
+import onnxruntime
 import torch
 from torch import Tensor, nn
-
-from modrec.detection.maps import NUM_COLUMN_FEATURES, NUM_ROW_FEATURES, NUM_ROWS
-from modrec.networks.detector import DetectorNetwork
-from modrec.networks.sessions import onnx_session
 
 log = logging.getLogger(__name__)
 
 
-def _exported(network: nn.Module, inputs: dict[str, Tensor], dynamic_shapes: Sequence[object]) -> bytes:
+def onnx_session(model: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # a spinning pool would starve the flowgraph
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _exported(network: nn.Module, inputs: dict[str, Tensor]) -> bytes:
+    batch = torch.export.Dim("batch")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns of each optional package that is absent
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
         program = torch.onnx.export(
             network,
-            tuple(inputs.values()),
+            tuple(values[:2] for values in inputs.values()),
             input_names=list(inputs),
-            dynamic_shapes=list(dynamic_shapes),
+            dynamic_shapes=[{0: batch}] * len(inputs),
             verbose=False,
         )
     assert program is not None
@@ -39,8 +42,7 @@ def _exported(network: nn.Module, inputs: dict[str, Tensor], dynamic_shapes: Seq
 def export(network: nn.Module, inputs: dict[str, Tensor]) -> bytes | None:
     """Return the export, or None for a network that has to run in torch. `inputs` are three or more real examples."""
     try:
-        pair = {name: values[:2] for name, values in inputs.items()}
-        model = _exported(network.eval(), pair, [{0: torch.export.Dim("batch")}] * len(inputs))
+        model = _exported(network.eval(), inputs)
         ours = onnx_session(model).run(None, {name: values.numpy() for name, values in inputs.items()})[0]
         with torch.no_grad():
             if (error := np.abs(ours - network(*inputs.values()).numpy()).max()) > 0.02:
@@ -49,11 +51,3 @@ def export(network: nn.Module, inputs: dict[str, Tensor]) -> bytes | None:
         log.warning("the network does not export to ONNX, and will run in PyTorch: %s", str(error).split("\n")[0])
         return None
     return model
-
-
-def export_detector(network: DetectorNetwork) -> bytes:
-    """Return the export, which takes crops of any multiple of 16 bins."""
-    batch, bins = torch.export.Dim("batch"), 16 * torch.export.Dim("sixteenths", min=2)
-    shapes = {"cells": (3, NUM_ROWS, 128), "columns": (NUM_COLUMN_FEATURES, 128), "rows": (NUM_ROW_FEATURES, NUM_ROWS)}
-    crop = {name: torch.zeros(2, *shape) for name, shape in shapes.items()}
-    return _exported(network.eval(), crop, [{0: batch, 3: bins}, {0: batch, 2: bins}, {0: batch}])

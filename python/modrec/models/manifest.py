@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
-from modrec.frames.imager import ImagerSettings
+from modrec.frontend.imager import ImagerSettings
 from modrec.records.forms import KINDS, STREAM, Form
 
 FORMAT_VERSION = 2  # format 1 lacks the fields that have defaults

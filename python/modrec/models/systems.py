@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from modrec.features.timing import GAPS, PULSES, TONES
+from modrec.frontend.timing import GAPS, PULSES, TONES
 
 # How far a signal may lie from one that was taught. An on-off signal's bandwidth follows its SNR, so it says little.
 _BANDWIDTH_RATIO = {"ask": 5.0, "fsk": 1.6}

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from modrec.features.wideband import SHAPES
+from modrec.frontend.views import SHAPES
 from modrec.networks.layers import rows, statistics, trunk
 
 
@@ -20,24 +20,21 @@ def _phase_blind(wave: Tensor) -> Tensor:
 
 
 class Compact(nn.Module):
-    """Takes the views in the order of `SHAPES`, each with a batch axis in front. `width` multiplies its channels."""
+    """Takes the views in the order of `SHAPES`, each with a batch axis in front."""
 
     embedding_size = 64
 
-    def __init__(self, width: float = 1.0) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        few, some, more, most, placed, joined = (8 * round(width * count / 8) for count in (16, 32, 48, 64, 96, 192))
-        self.wave = trunk(8, (some, more, most, most))
-        self.slow = trunk(SHAPES["slow"][0], (few, some, more, most))
-        self.lines = trunk(SHAPES["lines"][0], (some, more, most, more))
-        self.levels = trunk(SHAPES["levels"][0], (some, more, more), first_stride=1)
-        self.placed = nn.Sequential(
-            nn.Dropout(0.1), nn.Linear(2 * more * 16, placed), nn.BatchNorm1d(placed), nn.ReLU()
-        )
-        self.facts = nn.Sequential(nn.Linear(SHAPES["facts"][0], some), nn.ReLU())
+        self.wave = trunk(8, (32, 48, 64, 64))
+        self.slow = trunk(SHAPES["slow"][0], (16, 32, 48, 64))
+        self.lines = trunk(SHAPES["lines"][0], (32, 48, 64, 48))
+        self.levels = trunk(SHAPES["levels"][0], (32, 48, 48), first_stride=1)
+        self.placed = nn.Sequential(nn.Dropout(0.1), nn.Linear(2 * 48 * 16, 96), nn.BatchNorm1d(96), nn.ReLU())
+        self.facts = nn.Sequential(nn.Linear(SHAPES["facts"][0], 32), nn.ReLU())
         self.join = nn.Sequential(
-            *(nn.Linear(2 * (2 * most + more) + placed + some, joined), nn.BatchNorm1d(joined), nn.ReLU()),
-            *(nn.Dropout(0.05), nn.Linear(joined, self.embedding_size), nn.BatchNorm1d(self.embedding_size)),
+            *(nn.Linear(2 * (64 + 64 + 48) + 96 + 32, 192), nn.BatchNorm1d(192), nn.ReLU(), nn.Dropout(0.05)),
+            *(nn.Linear(192, self.embedding_size), nn.BatchNorm1d(self.embedding_size)),
         )
 
     def forward(self, wave: Tensor, slow: Tensor, lines: Tensor, levels: Tensor, facts: Tensor) -> Tensor:

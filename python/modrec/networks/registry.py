@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from modrec.features.inputs import input_shapes
+from modrec.frontend.inputs import input_shapes
 from modrec.networks.baselines import Cldnn, CnnLstm, Inception, PlainResNet
 from modrec.networks.compact import Compact
 from modrec.networks.compact_frames import CompactFrames
@@ -51,7 +51,7 @@ def _factory(name: str) -> Callable[..., nn.Module]:
 def build_network(name: str, form: Form, options: Mapping[str, Any]) -> nn.Module:
     """Return an untrained network whose embedding has `EMBEDDING_SIZE` numbers of about unit variance."""
     if form.kind == "stream":
-        return Compact(**options)
+        return Compact()
     shape, factory = input_shapes(form)[form.kind], _factory(name)
     try:
         body = factory(shape, **options)

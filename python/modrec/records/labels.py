@@ -1,8 +1,8 @@
 """The names of modes and families."""
 
 UNKNOWN = "unknown"
-NOISE = "noise"  # the classifier's class for whatever is no transmitter
-UNLISTED_QAM = "unlisted-QAM"  # and for constellations that are not among the modes, which results call `unknown`
+NOISE = "noise"
+UNLISTED_QAM = "unlisted-QAM"  # simulated constellations that are not among the modes; the right answer is `unknown`
 
 FAMILIES = {
     "ask": ("OOK", "4ASK", "8ASK", "PAM4"),

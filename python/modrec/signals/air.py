@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft, ndimage
 
-from modrec.records.labels import KNOWN_MODES, NOISE, UNKNOWN
+from modrec.records.labels import KNOWN_MODES, UNKNOWN
 from modrec.records.truth import Truth
 from modrec.signals import impairments
 from modrec.signals.arrival import Arrival
@@ -18,7 +18,6 @@ from modrec.signals.stations import Plan, Station, random_plan
 from modrec.signals.systems import SYSTEMS, Activity
 
 SHARES = {**dict.fromkeys((*KNOWN_MODES, UNKNOWN), 1.0), **dict.fromkeys(SYSTEMS, 1.0)}
-_FAINTEST = 0.08  # of sidebands over the noise, on average. Speech still shows, in its syllables and formants
 _SPECTRUM_BINS = (1024, 8192)  # over a station's own rate; its band is measured in the first that resolves it
 
 
@@ -40,7 +39,6 @@ class AirScene:
         return [
             truth
             for number, arrival in enumerate(self.arrivals)
-            if arrival.label != NOISE
             for truth in arrival.truths(number, self.rate_hz)
             if is_kept[truth.sample_start : truth.sample_stop].mean() > 0.5  # the rest lie in lost samples
         ]
@@ -60,7 +58,7 @@ def scene_of(rng: Generator, plan: Plan) -> AirScene:
         if activity := _without_collisions(station, plan, arrivals):
             arrivals += _add(rng, spectrum, replace(station, activity=activity), plan, wraps)
     low, high = np.array(plan.passband_hz) / plan.rate_hz
-    reception = receive(rng, spectrum, ((low + high) / 2, high - low), plan.is_dongle)
+    reception = receive(rng, spectrum, ((low + high) / 2, high - low), plan.overloads)
     return AirScene(plan.rate_hz, reception, arrivals + reception.spurs)
 
 
@@ -136,7 +134,7 @@ def _add(rng: Generator, spectrum: np.ndarray, station: Station, plan: Plan, wra
     # A tone has no width of its own, so its SNR is stated in a fiftieth of the band that it was made in.
     snr_width = 0.02 if activity.label == "CW" else max(width, 0.5 * _band(sidebands, 0.95)[1])
     power = 10 ** (station.snr_db / 10) * snr_width * scale
-    visible = sidebands if power * sidebands.sum() > _FAINTEST * _band(sidebands, 0.95)[1] * scale else density
+    visible = sidebands if power * sidebands.sum() > 0.5 * _band(sidebands, 0.95)[1] * scale else density
     extent = _band(visible, 0.98)
 
     drift = _drift(rng, extent[1], count, activity.label)
@@ -166,10 +164,10 @@ def _channel(rng: Generator, freq: np.ndarray, width: float, label: str) -> np.n
     response = raised_cosine(freq / np.float32(0.85), 0.17) if width < 0.5 else np.ones_like(freq)
     if rng.random() < 0.1 and label != "CW":
         response = response * raised_cosine(freq / np.float32(width * rng.uniform(1.3, 2.2)), rng.uniform(0.05, 0.4))
-    if rng.random() < (0.55 if label == "OFDM" else 0.14):
-        spread = log_uniform(rng, 0.5, 40 if label == "OFDM" else 7) / width
+    if rng.random() < (0.55 if label == "OFDM" else 0.07):
+        spread = log_uniform(rng, 0.5, 40 if label == "OFDM" else 4) / width
         delays, gains = rng.exponential(spread / 2, 6), gaussian_noise(rng, 6) * np.float32(6**-0.5)
-        direct = 2.5 * rng.random() ** 2
+        direct = rng.uniform(0, 2.5)
         coarse = np.linspace(-0.5, 0.5, 2048)
         paths = (direct + np.exp(-2j * np.pi * coarse[:, None] * delays) @ gains) / np.hypot(direct, 1)
         response = response * np.interp(freq, coarse, paths).astype(np.complex64)
@@ -180,6 +178,6 @@ def _drift(rng: Generator, width: float, count: int, label: str) -> np.ndarray:
     """Return the carrier's offset at evenly spaced times: a Doppler slope, or for a tone also a wander."""
     if label == "CW" and rng.random() < 0.6:
         path = wander(rng, 64, log_uniform(rng, 1, 12)) if rng.random() < 0.5 else np.linspace(-1, 1, 64)
-        return ndimage.gaussian_filter1d(path, 1) * rng.normal(0, min(log_uniform(rng, 5, 3000) / count, 0.1))
+        return ndimage.gaussian_filter1d(path, 1) * rng.normal(0, min(log_uniform(rng, 5, 600) / count, 0.1))
     slope = rng.normal(0, min(width * count / 12_000 * width, width, 0.08)) * (rng.random() < 0.08)
     return np.linspace(-slope, slope, 64)

@@ -1,7 +1,6 @@
 """The truth about one transmitter in a simulated band."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -32,12 +31,7 @@ class Arrival:
     symbol_rate: float | None = None
 
     def drift_at(self, samples: np.ndarray) -> np.ndarray:
-        return np.interp(samples * ((len(self.drift) - 1) / self.num_samples), np.arange(len(self.drift)), self.drift)
-
-    @cached_property
-    def reach(self) -> float:
-        """How far from the centre of its box that ever extends."""
-        return self.extent[1] / 2 + float(np.abs(self.drift).max())
+        return np.interp(samples, np.linspace(0, self.num_samples, len(self.drift)), self.drift)
 
     def truths(self, number: int, rate_hz: float) -> list[Truth]:
         """A transmission that drifts is given the whole band that it passes through."""

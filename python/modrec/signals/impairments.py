@@ -5,7 +5,7 @@ No function here is told the mode, so no impairment can become the cue for one.
 
 import numpy as np
 from numpy.random import Generator
-from scipy import fft, signal
+from scipy import fft
 
 from modrec.signals.shaping import gaussian_noise, log_uniform, phasor, raised_cosine, wander
 
@@ -93,7 +93,7 @@ def filter_response(
     if rng.random() < 0.3:  # the fine ripple of a long filter, or a hollow around the centre
         period = log_uniform(rng, 0.01, 0.1) if rng.random() < 0.5 else rng.uniform(0.8, 1.5)
         response = response * np.exp(
-            -log_uniform(rng, 0.2, 3 if period < 0.5 else 5) * np.cos(2 * np.pi * inside / period) / 8.686
+            -rng.uniform(0, 1 if period < 0.5 else 3) * np.cos(2 * np.pi * inside / period) / 8.686
         )
     if passband:
         response = response * (raised_cosine(place, log_uniform(rng, 0.03, 0.3)) + log_uniform(rng, least_leak, 0.1))
@@ -111,24 +111,6 @@ def dc_offset(rng: Generator, size: int) -> np.ndarray:
         flicker = flicker.real * offset[0] if rng.random() < 0.4 else flicker
         offset += flicker / flicker.std() * log_uniform(rng, 0.03, 0.7)
     return offset.astype(np.complex64)
-
-
-def mix_down(rng: Generator, samples: np.ndarray) -> np.ndarray:
-    """Add what a mixer makes of strong signals: copies by its oscillator's spurs and noise, and power at 0 Hz."""
-    size, oscillator = len(samples), np.ones(len(samples), np.complex64)
-    if rng.random() < 0.5:
-        for _ in range(rng.integers(1, 3)):
-            spur = phasor(log_uniform(rng, 0.02, 0.5) * np.arange(size)).real
-            oscillator += np.complex64(10 ** rng.uniform(-2.7, -1.2) * 1j ** (rng.random() < 0.7)) * spur
-    if rng.random() < 0.6:
-        pole = 1 - log_uniform(rng, 0.03, 1)
-        pedestal = signal.lfilter([np.sqrt(1 - pole**2)], [1, -pole], gaussian_noise(rng, size))
-        oscillator += (10 ** rng.uniform(-3, -1.2) * pedestal).astype(np.complex64)
-    mixed = samples * oscillator
-    if rng.random() < 0.4:
-        power = np.abs(samples) ** 2
-        mixed += np.complex64(10 ** rng.uniform(-2.7, -1.2) * 1j ** (4 * rng.random()) / np.sqrt(power.max())) * power
-    return mixed
 
 
 def unbalance(samples: np.ndarray, image_db: float, phase: float = 0.0) -> np.ndarray:

@@ -6,7 +6,7 @@ With `tidy` it keeps to the spectrum-saving forms that licensed channels require
 
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from modrec.signals.shaping import (
     GRID,
@@ -102,7 +102,7 @@ def _line_code(rng: Generator, count: int) -> np.ndarray:
             on = 1 + (long - 1) * bits
             off = long + 1 - on if rng.random() < 0.7 else np.full(count, rng.integers(1, 4))
         else:
-            on, off = np.ones(count, int), (1 + bits * int(rng.choice([1, 1, 2]))) * int(log_uniform(rng, 1, 9))
+            on, off = np.ones(count, int), (1 + bits * int(rng.choice([1, 1, 2]))) * int(rng.integers(1, 6))
         chips = np.repeat(np.resize([1, 0], 2 * count), np.stack([on, off], 1).ravel())
     chips = chips[:count]
     if rng.random() < 0.5:
@@ -129,17 +129,9 @@ def ook(rng: Generator, size: int, width: float, tidy: bool) -> Waveform:
     pulse = np.searchsorted(rises, np.arange(size), "right") - 1
     age = (np.arange(size) - rises[pulse]) / sps
     cycles = rng.random(len(rises))[pulse] * (rng.random() < 0.4)
-    most = max(min(0.12 * sps, 40), 0.2)  # chip rates
-    if rng.random() < 0.45:
-        settling = log_uniform(rng, 0.1, 10)
-        cycles = cycles + rng.choice([-1, 1]) * log_uniform(rng, 0.1, most) * settling * np.exp(-age / settling)
-    if rng.random() < 0.25:
-        warmth = ndimage.gaussian_filter1d(chips - chips.mean(), log_uniform(rng, 1, 40))
-        cycles = cycles + integral(warmth * rng.normal(0, log_uniform(rng, 0.2, 2 * most)) / sps, sps, size)
-    if sps > 8 and rng.random() < 0.2:  # it takes time to build up and to ring down, on the resonator's own frequency
-        pole = 1 - 1 / (1 + sps * log_uniform(rng, 0.005, 0.08))
-        is_off, envelope = envelope < 0.5, signal.lfilter([1 - pole], [1, -pole], envelope)
-        cycles = cycles + np.cumsum(is_off) * rng.normal(0, min(4 * (1 - pole), 0.15))
+    if rng.random() < 0.4:
+        settling = log_uniform(rng, 0.3, 10)
+        cycles = cycles + rng.choice([-1, 1]) * log_uniform(rng, 0.1, 12) * settling * np.exp(-age / settling)
     return Waveform(envelope * phasor(cycles), 1 / sps)
 
 
@@ -149,7 +141,7 @@ def frequency_keyed(levels: np.ndarray, points_each: int, index: float, sps: flo
 
 
 def fsk2(rng: Generator, size: int, width: float, tidy: bool, *, gaussian: bool) -> Waveform:
-    widest = 1.0 if tidy else 4.0 if gaussian else 24.0 if width < 0.1 else 64.0
+    widest = 1.0 if tidy else 4.0 if gaussian else 24.0
     index = 0.5 if rng.random() < 0.3 else 1.0 if rng.random() < 0.1 else log_uniform(rng, 0.3, widest)
     sps = max((index + 0.6) / width, 2.0)
     bits = payload(rng, 2, int(size / sps) + 4)
@@ -157,11 +149,8 @@ def fsk2(rng: Generator, size: int, width: float, tidy: bool, *, gaussian: bool)
         if draw > 0.15:  # a long preamble, to wake a receiver
             bits[: int(len(bits) * rng.uniform(0.4, 0.9))] = 0
         bits = np.stack([bits, 1 - bits], 1).ravel()[: len(bits)]
-    elif not tidy and draw > 0.88:  # padding that is not whitened
-        for _ in range(rng.integers(1, 5) + len(bits) // 600):
-            bits[rng.integers(len(bits)) :][: int(min(0.6 * len(bits), 400) * rng.random())] = rng.integers(2)
     if gaussian:
-        levels = gaussian_pulses(bits - 0.5, float(rng.choice([0.3, 0.35, 0.5, rng.uniform(0.17, 0.6)])))
+        levels = gaussian_pulses(bits - 0.5, float(rng.choice([0.3, 0.35, 0.5, rng.uniform(0.25, 0.6)])))
         return Waveform(frequency_keyed(levels, GRID, index, sps, size), 1 / sps)
     samples = frequency_keyed(bits - 0.5, 1, index, sps, size)
     if index > 1.5 and rng.random() < 0.15:  # two oscillators and a switch
@@ -176,14 +165,14 @@ def fsk2(rng: Generator, size: int, width: float, tidy: bool, *, gaussian: bool)
 
 def mfsk(rng: Generator, size: int, width: float, tidy: bool, *, order: int) -> Waveform:
     land_mobile = order == 4 and rng.random() < 0.45  # the narrow, Nyquist-shaped 4FSK of digital voice radios
-    index = rng.uniform(0.22, 0.36) if land_mobile else 1.0 if rng.random() < 0.4 else log_uniform(rng, 0.3, 3)
+    index = rng.uniform(0.22, 0.36) if land_mobile else 1.0 if rng.random() < 0.45 else log_uniform(rng, 0.45, 3)
     sps = max((index * (order - 1) + 0.7) / width, 2.0)
     levels = payload(rng, order, int(size / sps) + 4) - (order - 1) / 2
     if land_mobile:
         levels = nyquist_pulses(levels, GRID, rng.uniform(0.2, 0.35), root=rng.random() < 0.6).real
     else:
         levels = gaussian_pulses(
-            levels, rng.uniform(0.5, 2) if tidy else log_uniform(rng, 0.17, 2) if rng.random() < 0.55 else 20
+            levels, rng.uniform(0.5, 2) if tidy else log_uniform(rng, 0.25, 2) if rng.random() < 0.5 else 20
         )
     return Waveform(frequency_keyed(levels, GRID, index, sps, size), 1 / sps)
 

@@ -6,7 +6,7 @@ from functools import partial
 from numpy.random import Generator
 
 from modrec.records.labels import NOISE, UNKNOWN, UNLISTED_QAM
-from modrec.signals import analogue, keyed, ofdm, outliers, swept
+from modrec.signals import analogue, keyed, oddities, ofdm, swept
 from modrec.signals.keyed import CONSTELLATIONS, linear
 from modrec.signals.shaping import Waveform
 
@@ -44,6 +44,6 @@ GENERATORS: dict[str, Callable[[Generator, int, float, bool], Waveform]] = {
     "Frank": swept.frank,
     "DTMF": keyed.dual_tone,
     UNLISTED_QAM: keyed.unlisted_qam,
-    UNKNOWN: outliers.outlier,
-    NOISE: outliers.noise_band,
+    UNKNOWN: oddities.oddity,
+    NOISE: oddities.noise_band,
 }

@@ -16,7 +16,6 @@ _LEAST_GAP = 80  # between bursts, in units of one over the bandwidth; pulses th
 _MOST_CHANNELS = 24
 _DEVICE_MODES = ("OOK", "2FSK", "GFSK", "4ASK")
 _WIDE = ("OFDM", "LTE", "Wi-Fi", "DAB", "DVB-T", "ADS-B")  # often as wide as a receiver's band
-_OVERFILLS = {"ADS-B": 2.6}  # its pulses are received at as little as a sample each
 _HARD_KEYED = ("OOK", "2FSK", "BPSK", "Barker")
 
 
@@ -38,7 +37,7 @@ class Plan:
     num_samples: int
     passband_hz: tuple[float, float]
     stations: list[Station]
-    is_dongle: bool = False  # a cheap receiver, with the transmitter beside it
+    overloads: bool = False  # the strongest drives the converter past its range
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def random_plan(rng: Generator, audio: Audio, shares: Mapping[str, float], most_
     """Return a band around one main service. `shares` weighs the names of systems and of generic modes."""
     names, weights = list(shares), np.array(list(shares.values())) / sum(shares.values())
     main = names[rng.choice(len(names), p=weights)]
-    if main in _DEVICE_MODES and rng.random() < 0.65:
+    if main in _DEVICE_MODES and rng.random() < 0.6:
         return _nearby_device(rng, main, most_samples)
     system = SYSTEMS.get(main)
     bandwidth_hz = system.bandwidth_hz if system else log_uniform(rng, 1e3, 1e6)
@@ -63,17 +62,16 @@ def random_plan(rng: Generator, audio: Audio, shares: Mapping[str, float], most_
         log_uniform(rng, 1200, min(24_000, most_samples / 10)), system.least_s * bandwidth_hz if system else 0
     )
     is_wide = main in _WIDE and rng.random() < 0.6
-    widest = _OVERFILLS.get(main, 1.25)
-    width = rng.uniform(0.32, 1) * widest if is_wide else log_uniform(rng, 0.004, 0.25) if rng.random() < 0.75 else 0.0
+    width = rng.uniform(0.4, 1.25) if is_wide else log_uniform(rng, 0.004, 0.25) if rng.random() < 0.75 else 0.0
     time_bandwidth *= rng.choice([1, 6]) if is_wide else 1
     width = max(width or rng.uniform(0.2, 0.8), time_bandwidth / most_samples * rng.uniform(1, 1.5))
-    rate_hz = float(f"{bandwidth_hz / min(width, widest):.3g}")
+    rate_hz = float(f"{bandwidth_hz / min(width, 1.25):.3g}")
     num_samples = 4096 * int(np.clip(time_bandwidth / width, 8192, most_samples) // 4096)
     seconds, passband_hz = num_samples / rate_hz, _passband(rng, rate_hz, bandwidth_hz)
 
     stations: list[Station] = []
     taken: list[tuple[float, float]] = []
-    for number in range(rng.choice([0, 1, 2, 3, 5, 8], p=[0.06, 0.42, 0.2, 0.16, 0.11, 0.05])):
+    for number in range(rng.choice([0, 1, 2, 3, 5, 8], p=[0.04, 0.42, 0.2, 0.16, 0.12, 0.06])):
         name = names[rng.choice(len(names), p=weights)] if number else main
         if name in SYSTEMS and not (name in GENERATORS and rng.random() < 0.4):  # LoRa is both
             if number and not 150 / seconds < SYSTEMS[name].bandwidth_hz < 0.7 * rate_hz:
@@ -82,35 +80,31 @@ def random_plan(rng: Generator, audio: Audio, shares: Mapping[str, float], most_
         else:
             width_hz = log_uniform(rng, min(300 / seconds, 0.1 * rate_hz), 0.3 * rate_hz) if number else bandwidth_hz
             service = _generic(rng, name, min(width_hz, 0.97 * rate_hz), rate_hz, seconds, stations)
-        level_db = rng.choice([rng.uniform(0, 14), rng.uniform(12, 32), rng.uniform(28, 58)], p=[0.2, 0.58, 0.22])
+        level_db = rng.choice([rng.uniform(2, 14), rng.uniform(12, 32), rng.uniform(28, 58)], p=[0.2, 0.58, 0.22])
         spread_db = rng.choice([2, 5, 10])
         for offset_hz in _channels(rng, service, passband_hz, taken):
-            snr_db = float(np.clip(level_db + rng.normal(0, spread_db), -2, 65))
+            snr_db = float(np.clip(level_db + rng.normal(0, spread_db), 0, 65))
             stations.append(Station(service.make(seconds, snr_db), service.system, offset_hz, snr_db))
-    return Plan(rate_hz, num_samples, passband_hz, stations, is_dongle=rng.random() < 0.12)
+    return Plan(rate_hz, num_samples, passband_hz, stations)
 
 
 def _nearby_device(rng: Generator, label: str, most_samples: int) -> Plan:
     """A remote or a sensor on the desk: strong, hard keyed, and alone, so that its splatter fills the band."""
     rate_hz = float(rng.choice([250e3, 1e6, 2e6]))
-    width = log_uniform(rng, 0.0006, 0.15) if label in ("OOK", "4ASK") else log_uniform(rng, 0.02, 0.6)
+    width = log_uniform(rng, 0.0015, 0.15) if label in ("OOK", "4ASK") else log_uniform(rng, 0.02, 0.6)
     num_samples = 4096 * int(min(max(log_uniform(rng, 32_768, 400_000), 500 / width), most_samples) // 4096)
-    width = max(width, 160 / num_samples)
+    width = max(width, 400 / num_samples)
     seconds, snr_db = num_samples / rate_hz, rng.uniform(12, 40) + rng.choice([0, 1]) * rng.uniform(0, 30)
     service = _generic(rng, label, width * rate_hz, rate_hz, seconds, [], is_device=True)
     offset_hz = rng.uniform(-0.5, 0.5) * (1 - width) * rate_hz * rng.choice([0.01, 0.4, 1], p=[0.15, 0.35, 0.5])
     station = Station(service.make(seconds, snr_db), None, offset_hz, snr_db)
     edge_hz = rate_hz * (0.5 if rng.random() < 0.7 else rng.uniform(max(0.4, abs(offset_hz) / rate_hz), 0.5))
-    return Plan(rate_hz, num_samples, (-edge_hz, edge_hz), [station], is_dongle=True)
+    return Plan(rate_hz, num_samples, (-edge_hz, edge_hz), [station], overloads=rng.random() < 0.55)
 
 
 def _passband(rng: Generator, rate_hz: float, bandwidth_hz: float) -> tuple[float, float]:
-    """Return the whole band, what an anti-alias filter leaves, a narrow channel, or part of a real stream's band."""
-    kind = rng.choice(["whole", "anti-alias", "narrow", "real"], p=[0.46, 0.29, 0.14, 0.11])
-    if kind == "real" and bandwidth_hz < 0.4 * rate_hz:
-        width_hz = min(bandwidth_hz * log_uniform(rng, 1.2, 60), rate_hz / 2)
-        low_hz = (rate_hz / 2 - width_hz) * rng.random() ** 3
-        return low_hz, low_hz + width_hz
+    """Return the whole band, what an anti-alias filter leaves, or a narrow channel as in a receiver's audio."""
+    kind = rng.choice(["whole", "anti-alias", "narrow"], p=[0.5, 0.32, 0.18])
     if kind == "narrow" and bandwidth_hz < 0.5 * rate_hz:
         width_hz = min(bandwidth_hz * log_uniform(rng, 1.3, 20), rng.uniform(0.45, 0.8) * rate_hz)
         centre_hz = rng.uniform(-0.5, 0.5) * (0.95 * rate_hz - width_hz) * (rng.random() < 0.6)
@@ -125,7 +119,7 @@ def _channels(
     """Return free frequencies on a service's raster, and add them to `taken`, which holds centres and widths."""
     (low, high), width = passband_hz, service.bandwidth_hz
     reach = max(high - low - width * rng.choice([1.0, 0.3], p=[0.9, 0.1]), 0.05 * width) / 2
-    first = (low + high) / 2 + rng.uniform(-reach, reach) * (rng.random() < 0.84)
+    first = (low + high) / 2 + rng.uniform(-reach, reach) * (rng.random() < 0.88)
     count = 1 if rng.random() < 0.55 else int(log_uniform(rng, 2, _MOST_CHANNELS))
     steps = np.cumsum(rng.geometric(rng.choice([1, 0.6, 0.25]), count))
     places = first + service.spacing_hz * (steps - steps[count // 2])

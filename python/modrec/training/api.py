@@ -5,9 +5,10 @@ from pathlib import Path
 
 import torch
 
-from modrec.inference.runtimes import choose_device, is_one_of_several, run_on
+from modrec.inference.runtimes import choose_device, run_on
 from modrec.models.bundle import Bundle
 from modrec.records.errors import ModrecError
+from modrec.training import processes
 from modrec.training.continuing import continue_training
 from modrec.training.frames import train_frames
 from modrec.training.recipe import StageRecipe, WidebandRecipe, load_recipe
@@ -46,4 +47,4 @@ def train(
             return train_frames(recipe, data, run)
 
     # One process that fell back to the CPU would leave the others waiting for it.
-    return train_on(choose_device(device)) if is_one_of_several() else run_on(device, train_on)
+    return train_on(choose_device(device)) if processes.are_several() else run_on(device, train_on)

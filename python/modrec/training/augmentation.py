@@ -8,7 +8,7 @@ from typing import Literal
 import torch
 
 from modrec.datasets.examples import Examples
-from modrec.features.wideband import SIGNED_LEVELS, TWO_SIDED_LINES
+from modrec.frontend.views import SIGNED_LEVELS, TWO_SIDED_LINES
 
 Change = Literal["rotate", "mirror", "reverse", "roll"]
 
@@ -18,9 +18,8 @@ def _of_views(batch: Examples) -> Examples:
     views, half = dict(batch.inputs), len(batch) // 2
     views["wave"][:half, 1] *= -1
     views["slow"][:half, 1] *= -1
-    for name, rows in (("lines", TWO_SIDED_LINES), ("levels", SIGNED_LEVELS)):
-        for row in rows:
-            views[name][:half, row] = views[name][:half, row].flip(-1)
+    for name, rows in (("lines", list(TWO_SIDED_LINES)), ("levels", list(SIGNED_LEVELS))):
+        views[name][:half, rows] = views[name][:half, rows].flip(-1)
     for name, length in (("wave", 648), ("slow", 448)):
         first = int(torch.randint(views[name].shape[-1] - length + 1, ()))
         views[name] = views[name][..., first : first + length]

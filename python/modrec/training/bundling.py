@@ -8,23 +8,11 @@ from torch import nn
 from modrec.datasets.examples import Examples, Supply
 from modrec.evaluation.calibration import expected_calibration_error
 from modrec.models.bundle import Bundle, head_files, network_files, save_bundle
-from modrec.models.head import Head, fit_head
+from modrec.models.head import fit_head
 from modrec.models.manifest import Description
 from modrec.records.forms import STREAM
 from modrec.training.loop import outputs_of
 from modrec.training.recipe import Recipe
-
-
-def fitted_head(
-    network: nn.Module, about: Description, recipe: Recipe, examples: Examples
-) -> tuple[Head, np.ndarray, np.ndarray]:
-    """Return the embeddings and the targets that it was fitted on too."""
-    if about.form == STREAM:
-        network.half().float()  # as it will be stored
-    embeddings, targets = outputs_of(network, examples).astype(np.float16), examples.targets.numpy()
-    counts = np.bincount(targets)
-    weights = (counts.mean() / counts)[targets]
-    return fit_head(embeddings, targets, about.labels, recipe.seed, about.false_unknown, weights), embeddings, targets
 
 
 def make_bundle(
@@ -38,7 +26,14 @@ def make_bundle(
     more_files: dict[str, bytes],
 ) -> Bundle:
     """`for_head` and `for_scores` must be examples that the network was not trained on."""
-    head, embeddings, targets = fitted_head(network, about, recipe, for_head)
+    if about.form == STREAM:
+        network.half().float()  # as it will be stored
+    embeddings, targets = outputs_of(network, for_head).astype(np.float16), for_head.targets.numpy()
+    counts = np.bincount(targets)
+    head = fit_head(
+        embeddings, targets, about.labels, recipe.seed, about.false_unknown, (counts.mean() / counts)[targets]
+    )
+
     pools = [(head.probabilities(outputs_of(network, pool)), pool.targets.numpy()) for pool in for_scores.pools()]
     probabilities, truth = map(np.concatenate, zip(*pools, strict=True))
     named, families = probabilities.argmax(1), np.array([about.families.get(label, label) for label in about.labels])

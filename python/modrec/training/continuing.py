@@ -13,10 +13,10 @@ from modrec.datasets.annotated import annotated_recordings
 from modrec.datasets.examples import Examples
 from modrec.datasets.packing import bytes_each
 from modrec.datasets.splits import split
-from modrec.dsp.band import Band
-from modrec.inference.classification import Classification
-from modrec.inference.extraction import examples_seen, heard, heard_again, strongest
+from modrec.frontend.band import Band
+from modrec.inference.hearing import examples_seen, heard, heard_again, strongest
 from modrec.inference.model import Model
+from modrec.inference.observations import Observation
 from modrec.models.bundle import Bundle
 from modrec.networks.classifier import Classifier
 from modrec.records.errors import ModrecError
@@ -77,7 +77,7 @@ def _heard_in(folder: Path, parent: Bundle, seed: int) -> tuple[list[str], Memor
     labels, sides = sorted({note.label for _, _, note in spans}), [list[Examples](), list[Examples]()]
     for target, label in enumerate(labels):
         own = [span for span in spans if span[2].label == label]
-        numbers, seen_on = sorted({span[0] for span in own}), [list[Classification](), list[Classification]()]
+        numbers, seen_on = sorted({span[0] for span in own}), [list[Observation](), list[Observation]()]
         for number, recording, note in own:
             margin = min(note.sample_count // 2 + 2000, 1 << 18)
             start = max(note.sample_start - margin, 0)
@@ -86,14 +86,14 @@ def _heard_in(folder: Path, parent: Bundle, seed: int) -> tuple[list[str], Memor
             )
             rate_hz = samples_in_a_second(recording.tuning.sample_rate_hz)
             inside = [
-                report
-                for report in heard(model, samples, rate_hz)
+                verdict
+                for verdict in heard(model, samples, rate_hz)
                 if 0
-                <= (report.classification.start + report.classification.stop) // 2 + start - note.sample_start
+                <= (verdict.observation.start + verdict.observation.stop) // 2 + start - note.sample_start
                 < note.sample_count
             ]
             if track := [
-                report.classification for report in strongest(inside, note.band and Band(*note.band), len(samples))
+                verdict.observation for verdict in strongest(inside, note.band and Band(*note.band), len(samples))
             ]:
                 variants = islice(heard_again(model, samples, rate_hz, track, rng), -(-_EXAMPLES_EACH // len(own)))
                 seen_on[numbers.index(number) % 4 == 1] += [seen for seen, _ in variants if seen]
@@ -101,8 +101,8 @@ def _heard_in(folder: Path, parent: Bundle, seed: int) -> tuple[list[str], Memor
             raise ModrecError(
                 f"{folder}: {label!r} must be heard in two or more recordings, as a recording is never split"
             )
-        for side, classifications in zip(sides, seen_on, strict=True):
-            side.append(examples_seen(classifications, target))
+        for side, observations in zip(sides, seen_on, strict=True):
+            side.append(examples_seen(observations, target))
     if not labels:
         raise ModrecError(f"{folder}: no annotation has a core:label")
     return labels, Memory(*map(Examples.joined, sides))
@@ -168,5 +168,5 @@ def continue_training(recipe: StageRecipe, parent: Bundle, data_path: Path, run:
         held[~for_scores],
         held[for_scores],
         {"training_examples": len(old.training) + len(new.training)},
-        parent.detector_files() | (carried(memory, manifest.form, method.bits) if len(memory.training) else {}),
+        carried(memory, manifest.form, method.bits) if len(memory.training) else {},
     )

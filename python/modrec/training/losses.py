@@ -16,12 +16,11 @@ class ModeAndFamily(nn.Module):
 
     def __init__(self, labels: Sequence[str]) -> None:
         super().__init__()
-        names, families = np.unique([family_of(label) for label in labels], return_inverse=True)
-        self._families, self._num_families = torch.from_numpy(families), len(names)
+        self._families = torch.from_numpy(np.unique([family_of(label) for label in labels], return_inverse=True)[1])
 
     def each(self, logits: Tensor, targets: Tensor) -> Tensor:
         families = self._families = self._families.to(logits.device)
-        by_family = (logits.softmax(1) @ functional.one_hot(families, self._num_families).float() + 1e-6).log()
+        by_family = (logits.softmax(1) @ functional.one_hot(families).float() + 1e-6).log()
         mode_loss = functional.cross_entropy(logits, targets, label_smoothing=0.02, reduction="none")
         return mode_loss + 0.5 * functional.nll_loss(by_family, families[targets], reduction="none")
 

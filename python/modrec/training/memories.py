@@ -1,8 +1,6 @@
 """What a bundle remembers of its labels. Those made from a recipe regenerate their exemplars; others carry them."""
 
 import tempfile
-from collections import Counter
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,16 +11,14 @@ from modrec.datasets.examples import Examples
 from modrec.datasets.generation import DatasetRecipe, write_dataset
 from modrec.datasets.opening import open_dataset
 from modrec.datasets.packing import pack, unpack
-from modrec.datasets.shards import TARGETS, read_shards, write_shard
-from modrec.datasets.wideband import EXAMPLES_A_SCENE, LABELS, Example, drawn_examples
-from modrec.features.inputs import input_shapes
+from modrec.datasets.wideband import LABELS, read_shards, write_shard
+from modrec.frontend.inputs import input_shapes
 from modrec.models.bundle import Bundle, exemplar_files
 from modrec.records.errors import ModrecError
 from modrec.records.forms import STREAM, Form
 
 _FRESH = 1 << 30  # added to a recipe's seed
 _HELD_BITS = 8
-_MAIN_SHARE = 200.0  # against those of all the other modes and systems together, which come to about 70
 
 
 class Memory(NamedTuple):
@@ -47,27 +43,17 @@ def carried(memory: Memory, form: Form, bits: int) -> dict[str, bytes]:
     )
 
 
-def _of_the_rarest(counts: Counter[int], rng: np.random.Generator) -> list[Example]:
-    """Make a scene around the label that has the fewest examples so far, so that few scenes hold every one."""
-    rarest = min(range(len(LABELS)), key=counts.__getitem__)
-    examples = drawn_examples(None, {LABELS[rarest]: _MAIN_SHARE}, rng)
-    counts.update(int(example[TARGETS]) for example in examples)
-    return examples
-
-
 def _regenerated(bundle: Bundle, count: int, purpose: int, folder: Path | None) -> Examples | None:
     """Return about `count` fresh examples of the labels that its recipe makes. `folder` keeps them."""
     manifest = bundle.manifest
     if manifest.form != STREAM and not manifest.recipe.get("dataset"):
         return None
     with tempfile.TemporaryDirectory() as scratch:
-        path = (folder or Path(scratch)) / f"regenerated-{purpose}-{count}.h5"
+        path = (folder or Path(scratch)) / f"exemplars-{purpose}-{count}.h5"
         if manifest.form == STREAM:
             if not path.exists():
-                write_shard(path, (_FRESH, purpose), count // EXAMPLES_A_SCENE, partial(_of_the_rarest, Counter()))
-            examples = read_shards([path])
-            labels = [label for label in LABELS if label in manifest.labels]  # an older model lacks the last ones
-            examples = examples[examples.targets < len(labels)]
+                write_shard(path, (_FRESH, purpose), count, {"unknown": 2, "OOK": 1.5})
+            examples, labels = read_shards([path]), list(LABELS)
         else:
             recipe = DatasetRecipe.of(**manifest.recipe["dataset"])
             share = count / recipe.num_frames

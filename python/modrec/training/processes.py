@@ -9,15 +9,17 @@ from typing import TypeVar
 import torch
 from torch import Tensor, distributed
 
-from modrec.inference.runtimes import is_one_of_several
-
 T = TypeVar("T")
+
+
+def are_several() -> bool:
+    return int(os.environ.get("WORLD_SIZE", 1)) > 1
 
 
 @contextmanager
 def joined(device: torch.device) -> Iterator[torch.device]:
     """Join the other processes, and yield this one's device."""
-    if not is_one_of_several():
+    if not are_several():
         yield device
         return
     if device.type == "cuda":

@@ -1,13 +1,12 @@
 """Everything that decides what a training run makes. docs/training.md explains each key."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from modrec.datasets.wideband import LABELS
 from modrec.records.settings import read_toml
-from modrec.signals.systems import SYSTEMS
 from modrec.training.augmentation import Change
 from modrec.training.curriculum import StudentPlan
 from modrec.training.incremental import Method
@@ -19,35 +18,20 @@ class Recipe(Plan):
     embeddings_per_label: PositiveInt = 1000
 
 
-def _only_trained(shares: dict[str, float]) -> dict[str, float]:
-    if strangers := set(shares) - {*LABELS, *SYSTEMS}:
-        names = ", ".join([*LABELS, *SYSTEMS])
-        raise ValueError(f"{', '.join(sorted(strangers))} cannot be trained on; the labels and systems are {names}")
-    return shares
-
-
-Shares = Annotated[dict[str, PositiveFloat], AfterValidator(_only_trained)]
-
-
-class DetectorRecipe(Plan):
-    captures_per_shard: PositiveInt
-    training_shards: PositiveInt
-    shares: Shares = {}
-
-
 class WidebandRecipe(Recipe):
     captures_per_shard: PositiveInt
     training_shards: PositiveInt
     head_shards: PositiveInt
     check_shards: PositiveInt
-    drawn_shards: NonNegativeInt = 0
-    shares: Shares = {}
+    shares: dict[str, PositiveFloat] = {}
     false_unknown: float = Field(default=0.012, ge=0, le=0.5)
-    start_from: str | None = None
-    width: PositiveFloat = 1.0
-    speech_packages: tuple[str, ...] = ()
-    music_packages: tuple[str, ...] = ()
-    detector: DetectorRecipe | None = None
+
+    @field_validator("shares")
+    @classmethod
+    def _only_trained_labels(cls, shares: dict[str, float]) -> dict[str, float]:
+        if strangers := set(shares) - set(LABELS):
+            raise ValueError(f"{', '.join(sorted(strangers))} cannot be trained on; the labels are {', '.join(LABELS)}")
+        return shares
 
 
 class FrameRecipe(Recipe, StudentPlan):

@@ -70,10 +70,10 @@ def packets(
 
 
 def shared_channel(
-    rng: Generator, packet: Callable[[], np.ndarray], ramp: int, offset: float, slot: int = 1, least_duty: float = 0.16
+    rng: Generator, packet: Callable[[], np.ndarray], ramp: int, offset: float, slot: int = 1
 ) -> Packets:
     """Yield packets from several senders, at random times that are multiples of `slot` samples."""
-    duty = log_uniform(rng, least_duty, 0.55)
+    duty = log_uniform(rng, 0.16, 0.55)
     while True:
         samples = another_sender(rng, ramped(packet(), ramp), offset)
         gap = pause(rng, len(samples), duty)

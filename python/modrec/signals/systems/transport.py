@@ -101,5 +101,5 @@ def adsb(rng: Generator, seconds: float, audio: Audio, varied: bool) -> Activity
         bits = np.concatenate([unpack(downlink_format, 5), random_bits(rng, short * (1 + downlink_format // 16) - 5)])
         return shape(np.concatenate([[0], preamble, manchester(bits), [0]]), pulse.round(3))
 
-    source = shared_channel(rng, packet, 0, 0.1 / sps, least_duty=0.03)
+    source = shared_channel(rng, packet, 0, 0.1 / sps)
     return packets(rng, seconds, source, sps * chip_rate_hz, "OOK", chip_rate_hz)

@@ -1,1 +1,0 @@
-"""Finds transmissions in a stream: spectrograms, the noise floor, the gate and the learned detector."""

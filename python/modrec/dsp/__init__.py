@@ -1,1 +1,0 @@
-"""Signal processing that several stages share."""

@@ -1,1 +1,0 @@
-"""Measures a detected signal, and makes the classifier's inputs of it."""

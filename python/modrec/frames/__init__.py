@@ -1,1 +1,0 @@
-"""Cuts a stream into frames and images, and measures them."""

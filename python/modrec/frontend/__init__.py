@@ -1,0 +1,1 @@
+"""The wideband front end: detect, isolate, measure."""
